@@ -1,0 +1,1 @@
+"""What a result is judged against: the other side, a reference, or history."""

@@ -1,0 +1,1 @@
+"""GitHub: events, comments, checks and commands."""

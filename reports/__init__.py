@@ -1,0 +1,1 @@
+"""Comparisons and history as people see them: Markdown, the terminal, plots and pages."""

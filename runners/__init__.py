@@ -1,0 +1,1 @@
+"""Checkouts, builds, workers, suites and readers: everything that produces a run."""

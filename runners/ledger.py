@@ -1,0 +1,87 @@
+"""Collects what each process reports, wave by wave, into the two sides' runs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+from warpwatch.records import Case, CaseKey, Check, Run, SideName
+
+
+class Ledger:
+    def __init__(self, runs: dict[SideName, Run], device: str | None) -> None:
+        self.runs = runs
+        self._device = device
+        self._cases: dict[tuple[SideName, CaseKey, str], Case] = {}
+        self._checks: dict[tuple[SideName, CaseKey], Check] = {}
+        self._labels = count()
+
+    def new_label(self) -> int:
+        """A label for a process or a round that nothing else has."""
+        return next(self._labels)
+
+    def add_samples(
+        self, side: SideName, sampled: Case, *, wave: int, process: int, rounds: Sequence[int]
+    ) -> None:
+        """Record one process's samples of one figure, with a round label for each."""
+        case = self._case(side, sampled.key, sampled.figure)
+        if not case.values:
+            for name in ("unit", "better", "timer", "cache", "bytes"):
+                setattr(case, name, getattr(sampled, name))
+        case.attempts += 1
+        case.values += sampled.values
+        case.processes = [*(case.processes or ()), *[process] * len(sampled.values)]
+        case.rounds = [*(case.rounds or ()), *rounds]
+        case.waves = [*(case.waves or ()), *[wave] * len(sampled.values)]
+        case.metrics = {**sampled.metrics, **case.metrics}
+        case.solution = sampled.solution or case.solution
+
+    def add_failure(self, side: SideName, key: CaseKey, reason: str, log: str = "") -> None:
+        """Record that one process crashed, hung or gave no valid result."""
+        case = self._case(side, key)
+        case.attempts += 1
+        case.failures += 1
+        if case.failures == 1:
+            case.reason, case.log = reason, log
+
+    def add_skip(self, side: SideName, key: CaseKey, reason: str) -> None:
+        case = self._case(side, key)
+        case.skipped, case.reason = True, reason
+
+    def add_unmeasured(self, side: SideName, key: CaseKey, reason: str) -> None:
+        """List a case that the run did not get to: no samples, no failures and not skipped."""
+        case = self._case(side, key)
+        if not case.attempts:
+            case.reason = reason
+
+    def add_check(self, side: SideName, attempt: Check) -> None:
+        """Record one attempt. The worst one so far describes the check."""
+        failed = int(attempt.status == "failed")
+        check = self._checks.get((side, attempt.key))
+        if check is None:
+            check = replace(attempt, device=self._device, attempts=1, failures=failed)
+            self._checks[side, attempt.key] = check
+            self.runs[side].checks.append(check)
+            return
+        check.attempts += 1
+        check.failures += failed
+        if _badness(attempt) > _badness(check):
+            check.status, check.error, check.reason = attempt.status, attempt.error, attempt.reason
+
+    def note(self, text: str) -> None:
+        if text not in self.runs["head"].notes:
+            self.runs["head"].notes.append(text)
+
+    def _case(self, side: SideName, key: CaseKey, figure: str = "") -> Case:
+        if (side, key, figure) not in self._cases:
+            case = Case(
+                key.name, suite=key.suite, batch=key.batch, device=self._device, figure=figure
+            )
+            self._cases[side, key, figure] = case
+            self.runs[side].cases.append(case)
+        return self._cases[side, key, figure]
+
+
+def _badness(check: Check) -> tuple[int, float]:
+    if check.status == "failed":
+        return 3, float("inf") if check.error is None else check.error
+    return {"skipped": 0, "unknown": 1, "passed": 2}[check.status], check.error or 0.0

@@ -1,0 +1,156 @@
+"""What was measured on one side: a run, its cases with their samples, and its checks."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from warpwatch.gate import Gate
+from warpwatch.units import Better
+
+SideName = Literal["base", "head"]
+CheckStatus = Literal["passed", "failed", "skipped", "unknown"]
+
+HOST = "host"
+"""The figure that holds the host's time per call, which graph replay would hide."""
+PEAK_MEMORY = "peak memory"
+"""The metric that holds a case's peak device memory."""
+
+
+class CaseKey(NamedTuple):
+    """What identifies a case. A result is also identified by its device and figure."""
+
+    suite: str
+    name: str
+    batch: int | None = None
+
+
+@dataclass(frozen=True)
+class Metric:
+    value: float | None
+    unit: str = ""
+
+
+@dataclass
+class Case:
+    """One figure of one case on one side. The label lists run parallel to `values`."""
+
+    name: str
+    unit: str = ""
+    values: list[float] = field(default_factory=list)
+    """Raw samples. NaN stands for a sample that was not a number."""
+    suite: str = ""
+    batch: int | None = None
+    device: str | None = None
+    """The device model, where known."""
+    figure: str = ""
+    """Empty for the case's main figure; otherwise `HOST`, or the name of another one."""
+    better: Better | None = None
+    """Overrides the direction that the unit implies."""
+
+    processes: list[int] | None = None
+    """Which process gave each sample. The labels are local to this side and case."""
+    rounds: list[int] | None = None
+    """Samples with one label were taken close together. Both sides share the labels."""
+    waves: list[int] | None = None
+    """From `run` only. Wave 0 screens every case; later waves are fresh processes, started for
+    the cases that the earlier ones left in doubt."""
+
+    attempts: int = 0
+    """How many processes tried the case, where known."""
+    failures: int = 0
+    """How many of them crashed, hung or failed validation."""
+    skipped: bool = False
+    reason: str = ""
+    """Why it failed or was skipped, in one line."""
+    log: str = ""
+    """The end of a failed process's output."""
+
+    timer: str | None = None
+    """`graph`, `events`, `wall`, or a tool's own name for it."""
+    cache: str | None = None
+    """`warm` or `cold`."""
+    bytes: float | None = None
+    """Bytes that one call must move."""
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    """Other figures. Sweeps give `N`, the length that is reduced, and `Outputs`."""
+    solution: str | None = None
+    """The kernel that a tuner chose. It is no part of the case's identity."""
+
+    @property
+    def key(self) -> CaseKey:
+        return CaseKey(self.suite, self.name, self.batch)
+
+
+@dataclass
+class Check:
+    """One case's output against its reference, or one test, on one side."""
+
+    name: str
+    status: CheckStatus
+    """`failed` if any attempt failed."""
+    suite: str = ""
+    batch: int | None = None
+    device: str | None = None
+    error: float | None = None
+    """The worst relative error seen. None for a plain test, or if the output was unusable."""
+    tolerance: float | None = None
+    """The error that this side's dtype or suite file allows."""
+    resolution: float | None = None
+    """One rounding of the output's dtype. Errors below it differ only by luck."""
+    attempts: int = 1
+    failures: int = 0
+    """Failed attempts, where counted; between 1 and `attempts` - 1 means it comes and goes."""
+    reason: str = ""
+    metrics: dict[str, Metric] = field(default_factory=dict)
+
+    @property
+    def key(self) -> CaseKey:
+        return CaseKey(self.suite, self.name, self.batch)
+
+
+@dataclass
+class Device:
+    model: str
+    driver: str | None = None
+    telemetry: dict[str, Metric] = field(default_factory=dict)
+    """Clocks, temperature and the like, summarised over the run."""
+
+
+@dataclass
+class Build:
+    seconds: float | None = None
+    """How long the build took when it was made."""
+    cached: bool = False
+    error: str = ""
+    """One line, if it failed."""
+    log: str = ""
+    """The end of a failed build's output."""
+
+
+@dataclass
+class Run:
+    """One side's results. A file from another tool fills little more than `cases`."""
+
+    cases: list[Case] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    commit: str | None = None
+    dirty: bool = False
+    """Uncommitted changes on top of `commit` were measured."""
+    ref: str | None = None
+    """What the user calls this side, such as `develop`."""
+    started: str | None = None
+    """ISO 8601, in UTC."""
+    devices: list[Device] = field(default_factory=list)
+    versions: dict[str, str] = field(default_factory=dict)
+    build: Build | None = None
+    device_seconds: float | None = None
+    """How long the job held its devices, for both sides together."""
+    notes: list[str] = field(default_factory=list)
+    """Plain sentences for the report's footer."""
+    missing: list[str] = field(default_factory=list)
+    """Planned results that never came, such as a lost shard."""
+    edited_suites: list[str] = field(default_factory=list)
+    """On the head: suites whose files or settings differ from the base's."""
+    config: str | None = None
+    """The settings file within the repository, if it is not the default one."""
+    gate: Gate | None = None
+    """On the head: what the run was judged by, so that its files give the same verdicts."""

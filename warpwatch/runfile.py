@@ -1,0 +1,61 @@
+"""A run as a JSON file: `base.json` and `head.json`."""
+
+import json
+import math
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from warpwatch.errors import WarpwatchError
+from warpwatch.records import Run
+
+FORMAT = "warpwatch-run"
+VERSION = 1
+
+
+def dump_run(run: Run) -> str:
+    """Whatever is not finite becomes null."""
+    body = json.loads(_adapter().dump_json(run))
+    return json.dumps({"format": FORMAT, "version": VERSION, **body}, ensure_ascii=False) + "\n"
+
+
+def is_run(document: object) -> bool:
+    return isinstance(document, dict) and document.get("format") == FORMAT
+
+
+def load_run(document: Any, source: str) -> Run:
+    """Validate parsed JSON, which may be hostile. `source` names it in errors."""
+    again = "Measure again with `warpwatch run`."
+    if not is_run(document):
+        raise WarpwatchError(f"{source}: this is not a warpwatch run file. {again}")
+    if document.get("version") != VERSION:
+        raise WarpwatchError(
+            f"{source}: the file has format version {document.get('version')!r}, and this "
+            f"warpwatch reads version {VERSION}. Upgrade warpwatch."
+        )
+    _restore_nans(document.get("cases"))
+    try:
+        run = _adapter().validate_python(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise WarpwatchError(f"{source}: {place} is damaged: {first['msg']}. {again}") from None
+    for case in run.cases:
+        labels = (case.processes, case.rounds, case.waves)
+        if any(column is not None and len(column) != len(case.values) for column in labels):
+            raise WarpwatchError(
+                f"{source}: the samples of {case.name!r} and their labels differ in number. {again}"
+            )
+    return run
+
+
+def _restore_nans(cases: object) -> None:
+    for case in cases if isinstance(cases, list) else ():
+        if isinstance(case, dict) and isinstance(case.get("values"), list):
+            case["values"] = [math.nan if value is None else value for value in case["values"]]
+
+
+@cache
+def _adapter() -> TypeAdapter[Run]:
+    return TypeAdapter(Run)

@@ -1,0 +1,7 @@
+"""The `[github]` table."""
+
+from warpwatch.settings.section import Section
+
+
+class GithubSettings(Section):
+    pass

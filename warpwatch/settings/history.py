@@ -1,0 +1,7 @@
+"""The `[history]` table."""
+
+from warpwatch.settings.section import Section
+
+
+class HistorySettings(Section):
+    pass

@@ -1,0 +1,59 @@
+"""The suites that run in a worker, and the `[stack]` table that the built-in ones call."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from warpwatch.settings.section import RelativePath, Section
+from warpwatch.settings.suite import SuiteSettings
+
+Dtype = Literal["fp32", "tf32", "fp16", "bf16"]
+Model = Literal["resnet50", "bert-base", "bert-large", "llama"]
+
+
+def _function_name(text: str) -> str:
+    if not re.fullmatch(r"[\w.]+:[\w.]+", text):
+        raise ValueError('write it as "module:function", such as "mylib.ops:gemm"')
+    return text
+
+
+FunctionName = Annotated[str, AfterValidator(_function_name)]
+
+
+class StackSettings(Section):
+    gemm: FunctionName | None = None
+    """Called as `gemm(x, weight)`; returns `x @ weight.T`."""
+    layernorm: FunctionName | None = None
+    """Called as `layernorm(x, weight, bias, eps)`; normalises each row."""
+    model: FunctionName | None = None
+    """Called as `model(module, inputs)`; returns the callable to measure."""
+
+
+class WorkerSuiteSettings(SuiteSettings):
+    timer: Literal["auto", "graph", "events", "wall"] = "auto"
+    cache: Literal["auto", "cold", "warm", "both"] = "auto"
+    autotunes: bool | None = None
+    """Whether a case's first call may time kernels, and so needs the device to itself."""
+
+
+class PythonSuiteSettings(WorkerSuiteSettings):
+    python: RelativePath
+
+    def workload_files(self) -> list[str]:
+        return [self.python, *self.files]
+
+
+class BuiltinSuiteSettings(WorkerSuiteSettings):
+    builtin: Literal["models", "skinny_gemm", "layernorm"]
+    preset: Literal["auto", "small", "full", "7b"] = "auto"
+    dtypes: Annotated[list[Dtype], Field(min_length=1)] | None = None
+    models: Annotated[list[Model], Field(min_length=1)] | None = None
+    checkpoints: dict[Model, str] = Field(default_factory=dict)
+    """Local folders of weights, in place of seeded ones."""
+
+    @model_validator(mode="after")
+    def _model_keys_need_models(self) -> Self:
+        if self.builtin != "models" and (self.models or self.checkpoints or self.preset == "7b"):
+            raise ValueError('models, checkpoints and preset = "7b" need builtin = "models"')
+        return self

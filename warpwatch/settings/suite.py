@@ -1,0 +1,18 @@
+"""What every `[[suite]]` has, whatever its kind."""
+
+from pydantic import Field
+
+from warpwatch.settings.limits import LimitSettings
+from warpwatch.settings.section import RelativePath
+
+
+class SuiteSettings(LimitSettings):
+    name: str = Field(min_length=1)
+    files: list[RelativePath] = Field(default_factory=list)
+    """Files or folders that define the workload. Both sides use the head's."""
+    env: dict[str, str] = Field(default_factory=dict)
+    timeout: float = Field(default=600, gt=0)
+    """Seconds that one process may spend on one case."""
+
+    def workload_files(self) -> list[str]:
+        return self.files

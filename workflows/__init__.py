@@ -1,0 +1,1 @@
+"""The workflow files that users install, and the command that writes them."""
