@@ -1,0 +1,1 @@
+"""Choosing a device, keeping it to ourselves, and watching it while we measure."""
