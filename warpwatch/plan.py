@@ -1,0 +1,72 @@
+"""What a GPU job needs to know. `github plan` writes it, and `run --plan` reads it."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from warpwatch.errors import WarpwatchError
+from warpwatch.settings import FILE_NAME
+from warpwatch.settings.limits import Expression
+from warpwatch.settings.section import RelativePath
+
+FORMAT = "warpwatch-plan"
+VERSION = 1
+
+CommitId = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
+
+
+class Plan(BaseModel):
+    """Unknown keys are ignored, so a field with a default needs no new format version."""
+
+    model_config = ConfigDict(frozen=True)
+
+    base: CommitId
+    head: CommitId
+    """For a pull request, GitHub's test merge, whose first parent is `base`."""
+    config: RelativePath = FILE_NAME
+    """The settings file, from the root of the repository."""
+    keyword: Expression = ""
+    precise: bool = False
+    branch: str = ""
+    """The branch that was pushed to, or that the pull request aims at."""
+    pull_request: int | None = None
+    skipped: str = ""
+    """Why nothing is to be measured, if so."""
+
+
+def dump_plan(plan: Plan) -> str:
+    body = plan.model_dump(mode="json")
+    return json.dumps({"format": FORMAT, "version": VERSION, **body}, indent=2) + "\n"
+
+
+def load_plan(path: Path) -> Plan:
+    try:
+        return parse_plan(path.read_bytes(), str(path))
+    except OSError as error:
+        raise WarpwatchError(
+            f"{path}: {error.strerror}. `warpwatch github plan` writes this file."
+        ) from None
+
+
+def parse_plan(content: bytes, source: str) -> Plan:
+    """Validate a plan, which may be hostile. `source` names it in errors."""
+    again = "Write it again with `warpwatch github plan`."
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError):
+        document = None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise WarpwatchError(f"{source}: this is not a warpwatch plan. {again}")
+    if document.get("version") != VERSION:
+        raise WarpwatchError(
+            f"{source}: the plan has format version {document.get('version')!r}, and this "
+            f"warpwatch reads version {VERSION}. Use one version of warpwatch in every job."
+        )
+    try:
+        return Plan.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise WarpwatchError(f"{source}: {place} is damaged: {first['msg']}. {again}") from None
