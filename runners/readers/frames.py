@@ -1,0 +1,56 @@
+"""A DataFrame in the layout of the samples table."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from warpwatch.errors import WarpwatchError
+from warpwatch.numerals import UnclearNumberError, parse_numbers
+from warpwatch.records import Run
+from warpwatch.runners.readers.samples import OPTIONAL, REQUIRED, cases_from_columns
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+
+def read_frame(frame: "DataFrame", source: str = "DataFrame") -> Run:
+    if any(_name(level) in (*REQUIRED, *OPTIONAL) for level in frame.index.names):
+        frame = frame.reset_index(drop=any(level in frame.columns for level in frame.index.names))
+    names = [_name(column) for column in frame.columns]
+    for name in (*REQUIRED, *OPTIONAL):
+        if names.count(name) > 1 or (name in REQUIRED and name not in names):
+            raise WarpwatchError(
+                f"{source}: {names.count(name)} columns are named {name}. "
+                "Give it one each of case, value and unit."
+            )
+    columns = {
+        name: frame[column]
+        for name, column in zip(names, frame.columns, strict=True)
+        if name in (*REQUIRED, *OPTIONAL)
+    }
+    values = _values(columns.pop("value"), source)
+    labels = {name: _labels(column) for name, column in columns.items()}
+    return Run(cases_from_columns(labels, values, source))
+
+
+def _name(column: object) -> str:
+    return str(column).strip().lower()
+
+
+def _values(column: "Series[Any]", source: str) -> list[float]:
+    if column.dtype.kind in "fiu":
+        values: list[float] = column.to_numpy(dtype=float, na_value=math.nan).tolist()
+        return values
+    try:
+        return parse_numbers(list(map(str, column)))
+    except UnclearNumberError as error:
+        raise WarpwatchError(f"{source}: the value {error}") from None
+
+
+def _labels(column: "Series[Any]") -> list[str]:
+    codes, distinct = column.factorize()
+    # A column of whole numbers turns into floats as soon as one is missing. Its code is -1.
+    labels = [
+        str(int(label) if isinstance(label, float) and label.is_integer() else label).strip()
+        for label in distinct.tolist()
+    ]
+    return list(map([*labels, ""].__getitem__, codes.tolist()))

@@ -1,0 +1,93 @@
+"""Finds the reader for a file, among the built-in ones and those of other packages."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol, cast
+
+from warpwatch.errors import WarpwatchError
+from warpwatch.records import Run
+from warpwatch.runners.readers.document import Document
+from warpwatch.text import read_text
+
+ENTRY_POINTS = "warpwatch.readers"
+
+# Detection tries them in this order, so the formats with the surest marks come first.
+BUILT_IN = {
+    "warpwatch": "run_file",
+    "samples": "samples",
+}
+
+
+class Reader(Protocol):
+    """A module, or any other object, with these two functions."""
+
+    def detect(self, document: Document) -> bool: ...
+
+    def read(self, document: Document) -> Run: ...
+
+
+def read_file(path: Path | str, reader: str | Reader | None = None) -> Run:
+    """Read a result file. Without `reader`, its format is detected from its content."""
+    return read_document(open_document(Path(path)), reader)
+
+
+def open_document(path: Path, source: str | None = None) -> Document:
+    text = read_text(path, source)
+    return Document(text.source, text.blocks)
+
+
+def read_document(document: Document, reader: str | Reader | None = None) -> Run:
+    if isinstance(reader, str):
+        reader = reader_named(reader)
+    if not any(block.strip() for block in document.blocks):
+        raise document.error("the file is empty. Check that the benchmark ran.")
+    try:
+        run = (reader or _detect(document)).read(document)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        # Readers index into what the tool should have written, and leave the rest to this.
+        raise document.error(
+            f"the file is damaged, or its layout is not known ({type(error).__name__}: {error}). "
+            "Check that it is whole, or name its format with --reader."
+        ) from None
+    if not (run.cases or run.checks or run.build or run.started or run.missing):
+        raise document.error("the file holds no results. Check that the benchmark ran to its end.")
+    return run
+
+
+def reader_named(name: str) -> Reader:
+    if name in BUILT_IN:
+        return cast(Reader, import_module(f"{__package__}.{BUILT_IN[name]}"))
+    installed = dict(_installed(name))
+    if name in installed:
+        return installed[name]
+    close = "".join(f" Did you mean {other}?" for other in get_close_matches(name, BUILT_IN, n=1))
+    raise WarpwatchError(f"No reader is named {name!r}.{close} Built in: {', '.join(BUILT_IN)}.")
+
+
+def _detect(document: Document) -> Reader:
+    for name in BUILT_IN:
+        if (reader := reader_named(name)).detect(document):
+            return reader
+    for _, reader in _installed():
+        if reader.detect(document):
+            return reader
+    raise document.error(
+        "the format is not known. A samples table needs a header with the columns case, value "
+        "and unit; `warpwatch read --help` lists the tools whose output can be read."
+    )
+
+
+def _installed(name: str | None = None) -> Iterator[tuple[str, Reader]]:
+    from importlib.metadata import entry_points  # Slow to import, and rarely needed.
+
+    for entry in entry_points(group=ENTRY_POINTS):
+        if name in (None, entry.name):
+            try:
+                yield entry.name, entry.load()
+            except Exception as error:
+                raise WarpwatchError(
+                    f"The reader {entry.name!r} ({entry.value}) does not load: {error}. "
+                    "Upgrade or remove its package."
+                ) from None

@@ -1,0 +1,162 @@
+"""The samples table: `case,value,unit` and optional columns, one row a sample."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from itertools import repeat
+from operator import itemgetter
+from statistics import median
+from typing import TypeVar
+
+from warpwatch.errors import WarpwatchError
+from warpwatch.numerals import parse_count
+from warpwatch.records import Case, Run
+from warpwatch.runners.readers.document import Document
+from warpwatch.tables import find_header, parse_table
+from warpwatch.units import Better, conversion
+
+T = TypeVar("T")
+
+REQUIRED = ("case", "value", "unit")
+OPTIONAL = ("suite", "batch", "bytes", "process", "round", "better", "device", "timer", "cache")
+
+CLASH_RATIO = 10
+"""Rows in two units that lie further apart than this are two benchmarks with one name."""
+
+_DIRECTIONS: dict[str, Better | None] = {"": None, "lower": "lower", "higher": "higher"}
+_NO_BATCH = ("", "-", "na", "n/a", "nan", "none", "null")
+
+
+def detect(document: Document) -> bool:
+    return find_header(document, REQUIRED) is not None
+
+
+def read(document: Document) -> Run:
+    table = parse_table(document, REQUIRED, OPTIONAL)
+    values = table.numbers("value")
+    del table.columns["value"]
+    return Run(cases_from_columns(table.columns, values, document.source), notes=table.notes)
+
+
+def cases_from_columns(
+    columns: Mapping[str, Sequence[str]], values: Sequence[float], source: str
+) -> list[Case]:
+    """Group the rows into cases, in the order of their first rows."""
+    samples = _Samples(columns, values, source)
+    return [samples.case(key, rows) for key, rows in samples.rows_by_case().items()]
+
+
+class _Samples:
+    def __init__(
+        self, columns: Mapping[str, Sequence[str]], values: Sequence[float], source: str
+    ) -> None:
+        self._columns = columns
+        self._values = values
+        self._source = source
+        processes = dict.fromkeys(columns.get("process", ()))
+        self._processes = {label: number for number, label in enumerate(processes)}
+        self._rounds = {label: _round_number(label) for label in set(columns.get("round", ()))}
+
+    def rows_by_case(self) -> dict[tuple[str, str, int | None, str], list[int]]:
+        batches = {label: self._batch(label) for label in {"", *self._columns.get("batch", ())}}
+        keys = zip(
+            self._columns.get("suite", repeat("")),
+            self._columns["case"],
+            map(batches.__getitem__, self._columns.get("batch", repeat(""))),
+            self._columns.get("device", repeat("")),
+            strict=False,
+        )
+        rows = defaultdict(list)
+        for row, key in enumerate(keys):
+            rows[key].append(row)
+        return rows
+
+    def case(self, key: tuple[str, str, int | None, str], rows: list[int]) -> Case:
+        suite, name, batch, device = key
+        if not name:
+            raise self._error(f"row {rows[0] + 1} of the table has no case name. Fill it in.")
+        pick = _picker(rows)
+        cells = {column: pick(cells) for column, cells in self._columns.items() if column != "case"}
+        case = Case(name, suite=suite, batch=batch, device=device or None)
+        case.values = list(pick(self._values))
+        if not math.isfinite(sum(case.values)):
+            _mark_invalid(case)
+        self._unify_units(case, cells["unit"])
+        case.better = self._direction(case, self._only(case, "better", cells).lower())
+        case.timer = self._only(case, "timer", cells) or None
+        case.cache = self._only(case, "cache", cells) or None
+        case.bytes = parse_count(next(filter(None, cells.get("bytes", ())), ""))
+        if any(cells.get("process", ())):
+            case.processes = list(map(self._processes.__getitem__, cells["process"]))
+        if all(cells.get("round", ("",))):
+            case.rounds = list(map(self._rounds.__getitem__, cells["round"]))
+        return case
+
+    def _unify_units(self, case: Case, units: Sequence[str]) -> None:
+        case.unit = units[0]
+        if len(set(units)) == 1:
+            return
+        by_unit = defaultdict(list)
+        for value, unit in zip(case.values, units, strict=True):
+            if not math.isnan(value):
+                by_unit[unit].append(value)
+        case.unit = next(iter(by_unit), case.unit)
+        factors = {unit: self._factor(case, unit, by_unit) for unit in by_unit}
+        case.values = [v * factors.get(unit, 1) for v, unit in zip(case.values, units, strict=True)]
+
+    def _factor(self, case: Case, unit: str, by_unit: Mapping[str, list[float]]) -> float:
+        first, other = median(by_unit[case.unit]), median(by_unit[unit])
+        factor = conversion(unit, case.unit)
+        if factor is not None:
+            low, high = sorted((abs(first), abs(other * factor)))
+            if high <= low * CLASH_RATIO or not low or factor == 1:
+                return factor
+        raise self._error(
+            f"the name {case.name!r} is a duplicate: it has rows at {first:g} {case.unit} and at "
+            f"{other:g} {unit or 'with no unit'}, which cannot be samples of one case. "
+            "Rename one, or put them in different suites."
+        )
+
+    def _only(self, case: Case, column: str, cells: Mapping[str, Sequence[str]]) -> str:
+        given = {cell.lower(): cell for cell in set(cells.get(column, ())) if cell}
+        if len(given) > 1:
+            raise self._error(
+                f"the rows of {case.name!r} differ in {column} ({', '.join(sorted(given))}), so "
+                "they cannot be pooled. Give each kind a name of its own."
+            )
+        return next(iter(given.values()), "")
+
+    def _direction(self, case: Case, word: str) -> Better | None:
+        if word not in _DIRECTIONS:
+            raise self._error(f"better is {word!r} for {case.name!r}. Write lower or higher.")
+        return _DIRECTIONS[word]
+
+    def _batch(self, label: str) -> int | None:
+        batch = parse_count(label)
+        if batch is None and label.lower() not in _NO_BATCH:
+            raise self._error(f"the batch {label!r} is not a whole number. Move it into the name.")
+        return batch
+
+    def _error(self, message: str) -> WarpwatchError:
+        return WarpwatchError(f"{self._source}: {message}")
+
+
+def _picker(rows: list[int]) -> Callable[[Sequence[T]], Sequence[T]]:
+    if rows[-1] - rows[0] == len(rows) - 1:
+        return itemgetter(slice(rows[0], rows[-1] + 1))
+    return itemgetter(*rows)  # type: ignore[return-value]
+
+
+def _mark_invalid(case: Case) -> None:
+    case.values = [value if math.isfinite(value) else math.nan for value in case.values]
+    if invalid := sum(map(math.isnan, case.values)):
+        case.reason = f"{invalid} of {len(case.values)} values are empty or not finite numbers"
+
+
+def _round_number(label: str) -> int:
+    """The two sides are read apart, so the number depends on the label alone."""
+    whole = label.removesuffix(".0")
+    if whole.isdecimal() and len(whole) < 15:
+        return int(whole)
+    return int.from_bytes(hashlib.blake2b(label.encode(errors="replace"), digest_size=6).digest())

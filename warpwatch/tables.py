@@ -1,0 +1,214 @@
+"""Tables as people save them: with any usual delimiter, under a title or inside a log."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+
+from warpwatch.numerals import UnclearNumberError, parse_numbers
+from warpwatch.text import Text, read_text
+
+_DELIMITERS = ",;\t|"
+_BAR = re.compile(r"(?<!\\)\|")
+_RULE = re.compile(r"[\s|:+=-]*")
+_CHUNK = 256
+"""Rows that are turned into columns at once. More would wake the garbage collector."""
+
+
+@dataclass
+class Table:
+    text: Text
+    delimiter: str
+    columns: dict[str, list[str]]
+    """The cells of the wanted columns that are present, by their names in lower case."""
+    notes: list[str] = field(default_factory=list)
+
+    def numbers(self, column: str) -> list[float]:
+        """The column's numbers. A cell that holds none becomes NaN; an ambiguous one is refused."""
+        try:
+            return parse_numbers(self.columns[column], self.delimiter)
+        except UnclearNumberError as error:
+            lines = enumerate(self.text.lines(), start=1)
+            line = next((number for number, text in lines if error.cell in text), 1)
+            raise self.text.error(f"line {line}: the {column} {error}") from None
+
+
+def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
+    """Read the file's table whose header has the `required` names, one of which is `value`."""
+    return parse_table(read_text(path), required, optional)
+
+
+def parse_table(text: Text, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
+    found = find_header(text, required)
+    if found is None:
+        raise text.error(
+            f"no line names the columns {', '.join(required)}. Start the table with that header."
+        )
+    start, delimiter, header = found
+    for name in (*required, *optional):
+        if header.count(name) > 1:
+            raise text.error(f"line {start}: two columns are named {name}. Rename one.")
+    places = {name: header.index(name) for name in (*required, *optional) if name in header}
+    table = Table(text, delimiter, {name: [] for name in places})
+    _Filler(table, header, places, required).fill(start)
+    return table
+
+
+def find_header(text: Text, required: Sequence[str]) -> tuple[int, str, list[str]] | None:
+    """The line number, delimiter and column names of the first header with all those names."""
+    words = [name.encode() for name in required]
+    before = 0
+    for block in text.blocks:
+        lower = block.lower()
+        if all(word in lower for word in words):
+            for number, line in enumerate(lower.split(b"\n"), start=before + 1):
+                if words[-1] in line and (found := _as_header(line.decode(), required)):
+                    return number, *found
+        before += block.count(b"\n")
+    return None
+
+
+def split_row(line: str, delimiter: str) -> list[str]:
+    """One line's cells, stripped. With `|`, the line is a row of a Markdown table."""
+    if delimiter == "|":
+        inner = line.strip().removeprefix("|").removesuffix("|")
+        return [cell.strip().replace("\\|", "|") for cell in _BAR.split(inner)]
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return [cell.strip() for cell in cells]
+
+
+def may_be_cut(last: str, others: Iterable[str]) -> bool:
+    """Whether a number that ends a file without a line end may have lost digits.
+
+    It is whole if it has as many decimals as all the others of its column.
+    """
+    decimals = {len(re.sub(r"^.*[.,]|^[^.,]*$", "", cell.strip())) for cell in (*others, last)}
+    return len(decimals) > 1 or decimals == {0} or not list(others)
+
+
+def _as_header(line: str, required: Sequence[str]) -> tuple[str, list[str]] | None:
+    if all(name in line for name in required):
+        for delimiter in _DELIMITERS:
+            names = _names(split_row(line, delimiter))
+            if all(name in names for name in required):
+                return delimiter, names
+    return None
+
+
+def _names(cells: Iterable[str]) -> list[str]:
+    return [cell.strip().strip("#*: ").lower() for cell in cells]
+
+
+class _Labels(dict[str, str]):
+    """Strips each distinct cell once, and shares the result between its rows."""
+
+    def __missing__(self, cell: str) -> str:
+        self[cell] = cell.strip()
+        return self[cell]
+
+
+class _Filler:
+    def __init__(
+        self, table: Table, header: list[str], places: dict[str, int], required: Sequence[str]
+    ) -> None:
+        self._table = table
+        self._header = header
+        self._places = places
+        self._needed = max(places[name] for name in required) + 1
+        self._value = places["value"]
+        self._labels = _Labels()
+        self._ignored: list[int] = []
+
+    def fill(self, start: int) -> None:
+        rows, line, last = self._rows(start), start, []
+        try:
+            while chunk := list(islice(rows, _CHUNK)):
+                self._add(chunk, line + 1)
+                line, last = line + len(chunk), chunk[-1]
+        except csv.Error as error:
+            raise self._table.text.error(
+                f"after line {line}: a quotation mark does not close ({error}). Close or double it."
+            ) from None
+        if self._table.text.ends_mid_line and self._is_cut(last):
+            raise self._table.text.error(
+                f"line {line} has no line end and looks cut off. Fetch the whole file or, if "
+                "this is all of it, complete the row and end it with a line break."
+            )
+        if self._ignored:
+            self._table.notes.append(
+                f"{self._table.text.source}: left out {len(self._ignored)} line(s) that are not "
+                f"rows of the table, first line {self._ignored[0]}."
+            )
+
+    def _rows(self, start: int) -> Iterator[list[str]]:
+        lines = islice(self._table.text.lines(), start, None)
+        if self._table.delimiter == "|":
+            return ([] if _RULE.fullmatch(line) else split_row(line, "|") for line in lines)
+        return csv.reader(lines, delimiter=self._table.delimiter, skipinitialspace=True)
+
+    def _add(self, chunk: list[list[str]], line: int) -> None:
+        columns = list(zip(*chunk, strict=False))
+        if set(map(len, chunk)) != {len(self._header)} or not self._plain(columns[self._value]):
+            rows = [self._mend(row, number) for number, row in enumerate(chunk, start=line)]
+            columns = list(zip(*filter(None, rows), strict=True))
+        for name, place in self._places.items() if columns else ():
+            cells = columns[place]
+            self._table.columns[name] += (
+                cells if place == self._value else map(self._labels.__getitem__, cells)
+            )
+
+    @staticmethod
+    def _plain(values: Sequence[str]) -> bool:
+        """Whether they all start with a digit, and so are no blank, title or repeated header."""
+        return min(values) >= "0" and max(values) < ":"
+
+    def _mend(self, row: list[str], line: int) -> list[str]:
+        """The row at the header's width, or nothing for a line that is no row."""
+        width = len(self._header)
+        filled = [cell for cell in row if cell.strip()]
+        if not filled or _names(row[:width]) == self._header:
+            return []
+        self._refuse_swallowed_rows(row, line)
+        if any(cell.strip() for cell in row[width:]):
+            if any(_numeric(cell) for cell in row[self._value :]):
+                raise self._table.text.error(
+                    f"line {line} has {len(row)} cells, but the header has {width}. Put quotes "
+                    f"around any name or number that contains {self._table.delimiter!r}."
+                )
+        elif self._is_row(row, filled):
+            return list(islice(chain(row, [""] * width), width))
+        self._ignored.append(line)
+        return []
+
+    def _is_row(self, row: list[str], filled: list[str]) -> bool:
+        if len(row) <= self._value or len(filled) == 1:
+            return False
+        return len(row) >= self._needed or _numeric(row[self._value])
+
+    def _refuse_swallowed_rows(self, row: list[str], line: int) -> None:
+        if len(row) != len(self._header) and any("\n" in cell for cell in row):
+            raise self._table.text.error(
+                f"line {line}: a quotation mark does not close. Close it, or write it twice."
+            )
+
+    def _is_cut(self, row: list[str]) -> bool:
+        if len(row) <= 1:
+            return False
+        if len(row) < len(self._header):
+            return self._value >= len(row) or _numeric(row[self._value])
+        cells = self._table.columns.get(self._header[-1])
+        if not cells or self._table.delimiter == "|":
+            return False
+        if self._header[-1] == "value":
+            return may_be_cut(cells[-1], cells[:-1])
+        units = set(cells[:-1]) if self._header[-1] == "unit" else set()
+        return cells[-1] not in units and any(unit.startswith(cells[-1]) for unit in units)
+
+
+def _numeric(cell: str) -> bool:
+    return re.fullmatch(r"\s*[+-]?[.,]?\d[\d.,\s']*(?:[eE][+-]?\d+)?\s*", cell) is not None
