@@ -1,5 +1,6 @@
 """The outcome of comparing two runs."""
 
+import math
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from typing import Any, Literal
@@ -75,6 +76,38 @@ class Row:
     """False while another wave of processes could change or confirm the verdict."""
     accepted: str = ""
     """Who accepted this regression, and why. An accepted row does not block."""
+    other_hardware: bool = False
+    """The row is incomparable because the sides' devices or drivers differ."""
+    spread: float | None = None
+    """The standard deviation between processes of one side, as a fraction."""
+
+    @property
+    def compared(self) -> bool:
+        """Both sides gave numbers, and they were judged."""
+        judged = (Verdict.SLOWER, Verdict.FASTER, Verdict.UNCHANGED)
+        return self.verdict in judged or (
+            self.verdict is Verdict.UNSURE and self.change is not None
+        )
+
+    @property
+    def blocks(self) -> bool:
+        """The row fails the check."""
+        slower = self.verdict is Verdict.SLOWER and self.confirmed
+        broken = self.verdict is Verdict.FAILED and self.failed_on == "head"
+        return self.gating and not self.accepted and (slower or broken)
+
+    @property
+    def in_doubt(self) -> bool:
+        """The row should have been checked and was not, which keeps the check from green."""
+        if not self.gating or self.accepted:
+            return False
+        if self.verdict is Verdict.SKIPPED:
+            return self.base is not None and not self.base.skipped
+        if self.verdict is Verdict.FAILED:
+            return self.failed_on == "both"
+        if self.verdict is Verdict.INCOMPARABLE:
+            return not self.other_hardware
+        return self.verdict in (Verdict.UNSURE, Verdict.REMOVED)
 
 
 @dataclass
@@ -90,6 +123,20 @@ class AccuracyRow:
     gating: bool = True
     settled: bool = True
     accepted: str = ""
+
+    @property
+    def blocks(self) -> bool:
+        """The row fails the check."""
+        return self.gating and not self.accepted and self.verdict is AccuracyVerdict.NEW_FAILURE
+
+    @property
+    def in_doubt(self) -> bool:
+        """The row should have been checked and was not, which keeps the check from green."""
+        if not self.gating or self.accepted:
+            return False
+        if self.verdict in (AccuracyVerdict.SKIPPED, AccuracyVerdict.UNKNOWN):
+            return self.base is not None and self.base.status in ("passed", "failed")
+        return self.verdict in (AccuracyVerdict.KNOWN_FAILURE, AccuracyVerdict.FLAKY)
 
 
 @dataclass(frozen=True)
@@ -128,16 +175,105 @@ class Comparison:
 
     @property
     def outcome(self) -> Outcome:
-        raise NotImplementedError
+        rows = [row for row in self.rows if row.gating and not row.accepted]
+        checks = [row for row in self.accuracy if row.gating and not row.accepted]
+        broke_build = build_failed(self.head) and not build_failed(self.base)
+        if broke_build or any(row.blocks for row in rows) or any(row.blocks for row in checks):
+            return Outcome.REGRESSION
+        other_hardware = any(row.other_hardware for row in self.rows)
+        if self.base.missing or self.head.missing or not (self._compared_any or other_hardware):
+            return Outcome.INCOMPLETE
+        if any(row.verdict is Verdict.SLOWER for row in rows):
+            return Outcome.UNCONFIRMED
+        if self._in_doubt or not self._compared_any or any(row.other_hardware for row in rows):
+            return Outcome.UNDECIDED
+        return Outcome.CLEAN
 
     @property
     def exit_status(self) -> int:
-        raise NotImplementedError
+        statuses = {Outcome.REGRESSION: 1, Outcome.UNCONFIRMED: 1, Outcome.INCOMPLETE: 3}
+        return statuses.get(self.outcome, 0)
 
     @property
     def conclusion(self) -> Literal["success", "neutral", "failure"]:
         """The conclusion of the pull request's check."""
-        raise NotImplementedError
+        outcome = self.outcome
+        if outcome is Outcome.CLEAN:
+            return "success"
+        if outcome in (Outcome.REGRESSION, Outcome.INCOMPLETE):
+            return "failure"
+        return "failure" if self.fail_when_unsure and self._in_doubt else "neutral"
+
+    @property
+    def _compared_any(self) -> bool:
+        unjudged = (AccuracyVerdict.SKIPPED, AccuracyVerdict.UNKNOWN)
+        return any(row.compared or row.accepted for row in self.rows) or any(
+            row.verdict not in unjudged for row in self.accuracy
+        )
+
+    @property
+    def _in_doubt(self) -> bool:
+        rows: list[Row | AccuracyRow] = [*self.rows, *self.accuracy]
+        return build_failed(self.base) or any(row.in_doubt for row in rows)
 
     def to_dict(self) -> dict[str, Any]:
-        raise NotImplementedError
+        """The content of comparison.json."""
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "outcome": self.outcome.value,
+            "exit_status": self.exit_status,
+            "conclusion": self.conclusion,
+            "base": _side(self.base),
+            "head": _side(self.head),
+            "cases": [_plain(row) for row in self.rows],
+            "accuracy": [_plain_accuracy(row) for row in self.accuracy],
+            "summaries": [_plain(summary) for summary in self.summaries],
+            "resources": [_plain(resource) for resource in self.resources],
+            "missing": list(dict.fromkeys(self.base.missing + self.head.missing)),
+            "notes": list(self.notes),
+        }
+
+
+def build_failed(run: Run) -> bool:
+    return run.build is not None and bool(run.build.error)
+
+
+def _side(run: Run) -> dict[str, Any]:
+    return {
+        "commit": run.commit,
+        "dirty": run.dirty,
+        "ref": run.ref,
+        "devices": [{"model": device.model, "driver": device.driver} for device in run.devices],
+        "build_error": (run.build.error or None) if run.build else None,
+    }
+
+
+def _plain(record: Row | AccuracyRow | Summary | ResourceChange) -> dict[str, Any]:
+    """A record's fields as JSON values, with its key spelt out and without raw samples."""
+    plain: dict[str, Any] = {}
+    for name, value in vars(record).items():
+        if name == "key":
+            suite, case, batch = value or (None, None, None)
+            plain |= {"name": case, "suite": suite or None, "batch": batch}
+        elif isinstance(record, ResourceChange) or name not in ("base", "head"):
+            plain[name] = _json_value(value)
+    return plain
+
+
+def _plain_accuracy(row: AccuracyRow) -> dict[str, Any]:
+    return _plain(row) | {
+        "base_error": _json_value(row.base.error) if row.base else None,
+        "head_error": _json_value(row.head.error) if row.head else None,
+    }
+
+
+def _json_value(value: object) -> object:
+    """Whatever is absent or not finite is null."""
+    if isinstance(value, tuple):
+        return [_json_value(part) for part in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, StrEnum):
+        return value.value
+    return None if value == "" else value

@@ -1,0 +1,87 @@
+"""Accuracy verdicts. Both sides are held to one tolerance, which the head cannot loosen."""
+
+import math
+
+from warpwatch.baselines.failures import Tally, blame
+from warpwatch.baselines.matching import Pair
+from warpwatch.baselines.results import AccuracyRow, AccuracyVerdict
+from warpwatch.gate import Limits
+from warpwatch.records import Check
+
+DEGRADED_GROWTH = 10
+FINEST_RESOLUTION = 2.0**-52
+"""One rounding of a double, for a check that does not give its own."""
+
+
+def judge_accuracy(pair: Pair[Check], limits: Limits) -> AccuracyRow:
+    base, head = pair.base, pair.head
+    given = (limits.accuracy_tolerance, base and base.tolerance, head and head.tolerance)
+    tolerance = next((value for value in given if isinstance(value, int | float)), None)
+    row = AccuracyRow(pair.key, AccuracyVerdict.UNKNOWN, base, head, pair.device, tolerance)
+    row.gating = limits.gate and not pair.hardware_difference
+    if head is None:
+        row.reason = "the head no longer runs this check"
+    elif not (after := _tally(head, tolerance)).attempts:
+        row.verdict, row.reason = AccuracyVerdict(head.status), head.reason
+    else:
+        _judge_attempts(row, head, _tally(base, tolerance), after)
+    if pair.hardware_difference:
+        row.reason = "; ".join(filter(None, (row.reason, pair.hardware_difference)))
+    return row
+
+
+def _judge_attempts(row: AccuracyRow, head: Check, before: Tally, after: Tally) -> None:
+    side, flaky, row.settled = blame(before, after)
+    if flaky:
+        row.verdict = AccuracyVerdict.FLAKY
+        row.reason = f"failed {before} on the base and {after} on the head"
+    elif side == "base":
+        row.verdict = AccuracyVerdict.FIXED
+    elif side is not None:
+        new = side == "head"
+        row.verdict = AccuracyVerdict.NEW_FAILURE if new else AccuracyVerdict.KNOWN_FAILURE
+        row.reason = _why_failed(head, row.tolerance) + (f" ({after})" if after.sometimes else "")
+    elif (growth := _growth(row.base, head)) >= DEGRADED_GROWTH:
+        row.verdict = AccuracyVerdict.DEGRADED
+        row.reason = f"the error grew {growth:,.0f}-fold, inside the tolerance"
+    else:
+        row.verdict = AccuracyVerdict.PASSED
+
+
+def _tally(check: Check | None, tolerance: float | None) -> Tally:
+    """The attempts that gave an answer, and how many of them fail at this tolerance."""
+    if check is None or check.status == "skipped":
+        return Tally()
+    attempts = max(check.attempts, check.failures, 1)
+    if not _fails(check, tolerance):
+        answered = check.status != "unknown" or None not in (check.error, tolerance)
+        return Tally(attempts if answered else 0)
+    # Only the worst error is kept, so the side's own count holds only for its own tolerance.
+    stricter = tolerance is not None and tolerance < (check.tolerance or 0)
+    counted = check.failures > 0 and not (stricter and check.error is not None)
+    return Tally(attempts, check.failures if counted else attempts)
+
+
+def _fails(check: Check, tolerance: float | None) -> bool:
+    if check.error is not None and not math.isfinite(check.error):
+        return True
+    if check.error is None or tolerance is None:
+        return check.status == "failed"
+    # A failure that its error does not explain had another cause, which no tolerance excuses.
+    explained = check.tolerance is not None and check.error > check.tolerance
+    return check.error > tolerance or (check.status == "failed" and not explained)
+
+
+def _why_failed(head: Check, tolerance: float | None) -> str:
+    if head.error is None or tolerance is None or not head.error > tolerance:
+        return head.reason or "the check failed"
+    reason = f"the error is {head.error:.2g}, over the tolerance of {tolerance:.2g}"
+    if head.tolerance is not None and head.tolerance > tolerance:
+        reason += f"; the head's own tolerance of {head.tolerance:.2g} does not count"
+    return reason
+
+
+def _growth(base: Check | None, head: Check) -> float:
+    if base is None or base.error is None or head.error is None:
+        return 1.0
+    return head.error / max(base.error, base.resolution or head.resolution or FINEST_RESOLUTION)

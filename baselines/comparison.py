@@ -1,0 +1,157 @@
+"""Turns two runs into a comparison. It is a pure function of them and the gate."""
+
+from dataclasses import replace
+
+from warpwatch.baselines.accuracy import judge_accuracy
+from warpwatch.baselines.failures import blame
+from warpwatch.baselines.matching import Pair, match
+from warpwatch.baselines.results import Comparison, Row, Verdict, build_failed
+from warpwatch.baselines.samples import Samples, direction, usable_samples
+from warpwatch.baselines.speed import Contest, judge_speeds
+from warpwatch.baselines.summaries import resource_changes, summarise
+from warpwatch.gate import Gate, Limits
+from warpwatch.records import HOST, Case, Run
+from warpwatch.units import conversion
+
+
+def compare_runs(
+    base: Run, head: Run, gate: Gate | None = None, *, alpha: float = 0.01
+) -> Comparison:
+    """Judge every case and check. `alpha` bounds the chance of any false red in the report."""
+    gate = gate or head.gate or Gate()
+    pairs = match(base, head, lambda run: run.cases, gate)
+    unbuilt = (build_failed(base), build_failed(head))
+    drafts = [_Draft(pair, gate.limits(*pair.key), unbuilt) for pair in pairs]
+    speed_notes = judge_speeds([draft.contest for draft in drafts if draft.contest], alpha)
+    rows = _without_orphan_figures([draft.finish() for draft in drafts])
+    accuracy = [
+        judge_accuracy(pair, gate.limits(*pair.key))
+        for pair in match(base, head, lambda run: run.checks, gate)
+        if pair.head or not build_failed(head)
+    ]
+    hardware_notes = [
+        f"Not compared, because {difference}. Measure both sides in one job."
+        for difference in dict.fromkeys(pair.hardware_difference for pair in pairs)
+        if difference
+    ]
+    return Comparison(
+        base,
+        head,
+        rows,
+        accuracy,
+        summarise(rows),
+        resource_changes(base, head, rows),
+        list(dict.fromkeys([*base.notes, *head.notes, *hardware_notes, *speed_notes])),
+        gate.fail_when_unsure,
+    )
+
+
+class _Draft:
+    """A row on its way to a verdict. It has a `contest` if the sides' numbers can be compared."""
+
+    def __init__(self, pair: Pair[Case], limits: Limits, unbuilt: tuple[bool, bool]) -> None:
+        cases = [case for case in (pair.head, pair.base) if case]
+        shown = next((case for case in cases if case.values), cases[0])
+        self._row = row = Row(pair.key, Verdict.UNSURE, pair.base, pair.head, pair.device)
+        row.figure, row.unit, row.gating = shown.figure, shown.unit, limits.gate
+        self._sides = old, new = usable_samples(pair.base), usable_samples(pair.head)
+        self._unbuilt = unbuilt[0] and not len(old.values), unbuilt[1] and not len(new.values)
+        self.contest: Contest | None = None
+
+        factor = conversion(pair.base.unit, row.unit) if pair.base else None
+        if factor is not None:
+            old.values = old.values * factor
+            row.base_value = old.typical()
+        if pair.hardware_difference:
+            row.verdict, row.other_hardware = Verdict.INCOMPARABLE, True
+            row.reason = pair.hardware_difference
+        elif not (pair.base and pair.head and len(old.values) and len(new.values)):
+            row.verdict, row.reason = _absence(pair.base, pair.head)
+        elif obstacle := _obstacle(pair.base, pair.head):
+            row.verdict, row.reason = Verdict.INCOMPARABLE, obstacle
+        else:
+            if row.figure == HOST:
+                limits = replace(
+                    limits,
+                    tolerance=limits.host_tolerance,
+                    smallest_change=limits.host_smallest_change,
+                )
+            better = pair.head.better or direction(pair.base)
+            self.contest = Contest(row, old, new, better == "higher", limits)
+        row.head_value = new.typical()
+
+    def finish(self) -> Row:
+        row, (old, new) = self._row, self._sides
+        if row.other_hardware:
+            return row
+        if any(self._unbuilt):
+            row.failed_on = "both" if all(self._unbuilt) else "base" if self._unbuilt[0] else "head"
+            row.verdict, row.reason = Verdict.FAILED, "the build failed"
+            return row
+        side, row.flaky, repeated = blame(old.tally, new.tally)
+        # An old flake hides no slowdown, and one that spared the head is not its concern.
+        timing_stands = self.contest and (
+            side == "base" or (side == "both" and row.verdict is Verdict.SLOWER)
+        )
+        head_ran = bool(new.tally.attempts)
+        if side and not timing_stands and (head_ran or row.verdict is Verdict.UNSURE):
+            row.verdict, row.failed_on = Verdict.FAILED, side
+            row.reason = _failure(row.base, old) if side == "base" else _failure(row.head, new)
+            row.settled = repeated and (row.settled or side == "head")
+            row.change = row.interval = None
+            row.confirmed = min(old.tally.attempts, new.tally.attempts) > 1
+        elif self.contest:
+            row.reason = "; ".join(filter(None, (row.reason, *_caveats(old, new))))
+        return row
+
+
+def _absence(base: Case | None, head: Case | None) -> tuple[Verdict, str]:
+    """Why a side has no numbers, failures apart."""
+    if head is None:
+        return Verdict.REMOVED, ""
+    if head.skipped and not head.values:
+        return Verdict.SKIPPED, head.reason
+    if base is None:
+        return Verdict.NEW, ""
+    if base.skipped and not base.values:
+        return Verdict.NEW, ": ".join(filter(None, ("the base skips it", base.reason)))
+    side, case = ("base", base) if head.values else ("head", head)
+    return Verdict.UNSURE, case.reason or f"the {side} has no samples; measure it again"
+
+
+def _obstacle(base: Case, head: Case) -> str:
+    if conversion(base.unit, head.unit) is None:
+        return f"the base is in {base.unit or 'no unit'} and the head in {head.unit or 'no unit'}"
+    if base.timer and head.timer and base.timer != head.timer:
+        return f"the base was timed by {base.timer} and the head by {head.timer}"
+    if base.cache and head.cache and base.cache != head.cache:
+        return f"the cache was {base.cache} on the base and {head.cache} on the head"
+    directions = {direction(base), direction(head)} - {None}
+    if not directions:
+        return f"the unit {head.unit!r} has no known direction; set `better` to lower or higher"
+    if len(directions) > 1:
+        return "the sides disagree on whether lower or higher is better"
+    return ""
+
+
+def _failure(case: Case | None, samples: Samples) -> str:
+    reason = (case.reason if case and case.failures else samples.invalid) or "it failed"
+    return f"{reason} ({samples.tally})" if samples.tally.sometimes else reason
+
+
+def _caveats(old: Samples, new: Samples) -> list[str]:
+    caveats = []
+    for name, side in (("base", old), ("head", new)):
+        if side.invalid:
+            caveats.append(f"left out on the {name}: {side.invalid}")
+        elif side.tally.failures:
+            caveats.append(f"the {name} failed {side.tally}")
+    return caveats
+
+
+def _without_orphan_figures(rows: list[Row]) -> list[Row]:
+    """A case that failed, went or was skipped is one row, however many figures it has."""
+    lost = {(row.key, row.device) for row in rows if not row.figure and not row.compared}
+    return [
+        row for row in rows if not row.figure or row.compared or (row.key, row.device) not in lost
+    ]

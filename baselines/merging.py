@@ -1,0 +1,158 @@
+"""Joins one side's shards, devices and reruns into one run."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+
+from warpwatch.baselines.matching import identity
+from warpwatch.errors import NoResultError, WarpwatchError
+from warpwatch.records import Build, Case, Check, Run
+from warpwatch.units import conversion
+
+_Part = tuple[int, Case]
+"""A case, and the position of the run that it came from."""
+
+
+def merge_runs(runs: Sequence[Run]) -> Run:
+    """Pool the samples and attempts of runs of one commit, oldest first.
+
+    Labels are renamed by each run's position, so pass both sides' runs in the same order.
+    """
+    if not runs:
+        raise NoResultError("There are no results to merge. Measure with `warpwatch run`.")
+    commits = _once(run.commit for run in runs if run.commit)
+    if len(commits) > 1:
+        raise WarpwatchError(
+            f"Results of different commits cannot be merged: {', '.join(commits)}. "
+            "Measure again, so that every part ran the same commit."
+        )
+    seconds = [run.device_seconds for run in runs if run.device_seconds is not None]
+    devices = {(device.model, device.driver): device for run in runs for device in run.devices}
+    return replace(
+        runs[-1],
+        cases=[_pooled_case(parts, len(runs)) for parts in _case_parts(runs)],
+        checks=[_pooled_check(parts) for parts in _check_parts(runs)],
+        commit=commits[0] if commits else None,
+        dirty=any(run.dirty for run in runs),
+        started=min((run.started for run in runs if run.started), default=None),
+        devices=list(devices.values()),
+        versions={name: version for run in runs for name, version in run.versions.items()},
+        build=_build(runs),
+        device_seconds=sum(seconds) if seconds else None,
+        notes=_once(note for run in runs for note in run.notes),
+        missing=_once(part for run in runs for part in run.missing),
+        edited_suites=_once(suite for run in runs for suite in run.edited_suites),
+        gate=next((run.gate for run in reversed(runs) if run.gate), None),
+    )
+
+
+def _once(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(texts))
+
+
+def _sole_device(run: Run) -> str | None:
+    models = {device.model for device in run.devices}
+    return models.pop() if len(models) == 1 else None
+
+
+def _build(runs: Sequence[Run]) -> Build | None:
+    """Each set of devices has its own build. A failure stands until a later run there builds."""
+    latest = {frozenset(d.model for d in run.devices): run.build for run in runs if run.build}
+    return max(latest.values(), key=lambda build: bool(build.error), default=None)
+
+
+def _case_parts(runs: Sequence[Run]) -> list[list[_Part]]:
+    """A part without samples names no timer, so it joins the first part that has some."""
+    figures: dict[Hashable, list[_Part]] = defaultdict(list)
+    for position, run in enumerate(runs):
+        device = _sole_device(run)
+        for case in run.cases:
+            placed = replace(case, device=case.device or device)
+            figures[placed.key, placed.device, placed.figure].append((position, placed))
+    groups: dict[Hashable, list[_Part]] = defaultdict(list)
+    for parts in figures.values():
+        first = next((case for _, case in parts if case.values), parts[0][1])
+        for position, case in parts:
+            groups[identity(case if case.values else first)].append((position, case))
+    return list(groups.values())
+
+
+def _pooled_case(parts: Sequence[_Part], run_count: int) -> Case:
+    cases = [case for _, case in parts]
+    if len(parts) == 1:
+        return cases[0] if run_count == 1 else _relabelled(*parts[0], run_count)
+    sampled = [_relabelled(position, case, run_count) for position, case in parts if case.values]
+    failed = next((case for case in cases if case.failures), None)
+    pooled = replace(
+        sampled[-1] if sampled else cases[-1],
+        attempts=sum(case.attempts for case in cases),
+        failures=sum(case.failures for case in cases),
+        skipped=not sampled and not failed and any(case.skipped for case in cases),
+        metrics={name: metric for case in cases for name, metric in case.metrics.items()},
+    )
+    if failed:
+        pooled.reason, pooled.log = failed.reason, failed.log
+    if sampled:
+        pooled.values = [value for case in sampled for value in _values_in(case, pooled.unit)]
+        pooled.processes = _joined([case.processes for case in sampled])
+        pooled.rounds = _joined([case.rounds for case in sampled])
+        if any(case.waves for case in sampled):
+            pooled.waves = _joined([case.waves or [0] * len(case.values) for case in sampled])
+    return pooled
+
+
+def _relabelled(position: int, case: Case, run_count: int) -> Case:
+    """Labels that no other run has, and that do not depend on what the other side holds."""
+
+    def renamed(labels: list[int]) -> list[int]:
+        return [label * run_count + position for label in labels]
+
+    return replace(
+        case,
+        processes=renamed(case.processes or [0] * len(case.values)),
+        rounds=case.rounds and renamed(case.rounds),
+        # Every run's wave 0 stays a screen: it can never confirm.
+        waves=case.waves and [wave and wave * run_count + position for wave in case.waves],
+    )
+
+
+def _joined(columns: Sequence[list[int] | None]) -> list[int] | None:
+    if not all(columns):
+        return None
+    return [label for column in columns for label in column or ()]
+
+
+def _values_in(case: Case, unit: str) -> list[float]:
+    factor = conversion(case.unit, unit)
+    if factor is None:
+        raise WarpwatchError(
+            f"{case.name!r} was measured in {case.unit!r} and in {unit!r}, which cannot be "
+            "merged. Make the benchmark report one unit."
+        )
+    return [value * factor for value in case.values]
+
+
+def _check_parts(runs: Sequence[Run]) -> list[list[Check]]:
+    groups: dict[Hashable, list[Check]] = defaultdict(list)
+    for run in runs:
+        device = _sole_device(run)
+        for check in run.checks:
+            placed = replace(check, device=check.device or device)
+            groups[identity(placed)].append(placed)
+    return list(groups.values())
+
+
+def _pooled_check(parts: Sequence[Check]) -> Check:
+    """The worst attempt describes the check, so a later pass never erases a failure."""
+    answered = [check for check in parts if check.status in ("passed", "failed")] or parts[-1:]
+    failed = [check for check in answered if check.status == "failed"]
+    return replace(
+        max(answered, key=_badness),
+        attempts=sum(check.attempts for check in answered),
+        failures=sum(check.failures or check.attempts for check in failed),
+    )
+
+
+def _badness(check: Check) -> tuple[bool, bool, float]:
+    failed = check.status == "failed"
+    return failed, failed and check.error is None, check.error or 0.0
