@@ -1,0 +1,1 @@
+"""A branch's past: the store, change points and stored baselines."""
