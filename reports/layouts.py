@@ -1,0 +1,198 @@
+"""The columns and cells of a table of measurements."""
+
+from collections.abc import Mapping, Sequence
+from enum import Enum, auto
+from typing import Protocol
+
+from warpwatch.baselines.results import Row, Verdict
+from warpwatch.records import HOST
+from warpwatch.reports import numbers
+from warpwatch.reports.document import Cell, Column, Line, name
+from warpwatch.reports.wording import MARKS, TONES
+from warpwatch.units import TIME, parse_unit
+
+SOLUTION_WIDTH = 48
+
+_INTERVAL = Column("95% interval")
+_STATUS = Column("Status", "center")
+_TEST = Column("Test", "left")
+
+
+class Kind(Enum):
+    SWEEP = auto()
+    RATE = auto()
+    TIME = auto()
+    OTHER = auto()
+
+
+class Layout(Protocol):
+    """The first column holds the case's name, which the caller sets."""
+
+    columns: list[Column]
+    caption: str
+
+    def cells(self, rows: Mapping[str, Row]) -> list[Cell]:
+        """Everything after the name, for one case's rows by device or variant."""
+
+
+def kind_of(row: Row) -> Kind:
+    dimension = parse_unit(row.unit).dimension
+    if dimension == TIME:
+        return Kind.TIME if moved_bytes(row) is None else Kind.SWEEP
+    return Kind.RATE if dimension.endswith("/s") else Kind.OTHER
+
+
+def moved_bytes(row: Row) -> float | None:
+    """The host's time has no bandwidth, whatever its kernel moves."""
+    case = row.head or row.base
+    if case is None or row.figure == HOST or not numbers.known(case.bytes) or case.bytes < 0:
+        return None
+    return case.bytes
+
+
+def gigabytes_per_second(row: Row, time: float | None) -> float | None:
+    size, seconds = moved_bytes(row), (time or 0.0) * parse_unit(row.unit).scale
+    return size / seconds / 1e9 if size is not None and seconds > 0 else None
+
+
+def metric(row: Row, key: str) -> float | None:
+    for case in (row.head, row.base):
+        if case and key in case.metrics and numbers.known(case.metrics[key].value):
+            return case.metrics[key].value
+    return None
+
+
+class SweepLayout:
+    caption = ""
+
+    def __init__(self) -> None:
+        self.columns = [
+            Column("Shape", "left"),
+            *(Column(title, optional=True) for title in ("N", "Outputs", "MB")),
+            Column("Baseline"),
+            Column("Time"),
+            Column("GB/s", optional=True),
+            Column("Change"),
+            _INTERVAL,
+        ]
+
+    def cells(self, rows: Mapping[str, Row]) -> list[Cell]:
+        [row] = rows.values()
+        texts = [
+            *(numbers.fixed(metric(row, key), 0).replace(",", "") for key in ("N", "Outputs")),
+            numbers.fixed((moved_bytes(row) or 0) / 1e6),
+            *_quantities(row),
+            numbers.fixed(gigabytes_per_second(row, row.head_value), 1),
+        ]
+        return [*(Cell((text,)) for text in texts), _marked_change(row), _interval(row)]
+
+
+class ValueLayout:
+    """Rates, times and any other figure: new beside old."""
+
+    def __init__(self, kind: Kind, rows: Sequence[Row], old: str, new: str) -> None:
+        noun = {Kind.RATE: "Rate", Kind.TIME: "Time"}.get(kind, "Value")
+        units = {row.unit for row in rows}
+        self._bare = kind is Kind.RATE and len(units) == 1
+        self._batches = kind is Kind.RATE or any(row.key.batch is not None for row in rows)
+        self.caption = units.pop() if self._bare else ""
+        self.columns = [
+            _TEST,
+            *([Column("Batch")] if self._batches else []),
+            Column(f"New {noun} ({new})" if new else f"New {noun}"),
+            Column(f"Old {noun} ({old})" if old else f"Old {noun}"),
+            Column("Diff"),
+            _STATUS,
+            _INTERVAL,
+        ]
+
+    def cells(self, rows: Mapping[str, Row]) -> list[Cell]:
+        [row] = rows.values()
+        old, new = _bare_rates(row) if self._bare else _quantities(row)
+        diff = numbers.percent(row.change, 2, signed=False)
+        return [
+            *([_batch(row)] if self._batches else []),
+            Cell((new,)),
+            Cell((old,)),
+            Cell((diff,), tone=TONES.get(row.verdict, "plain")),
+            Cell((MARKS[row.verdict],)),
+            _interval(row),
+        ]
+
+
+class SideBySideLayout:
+    """A column for each device or variant."""
+
+    caption = ""
+
+    def __init__(self, kind: Kind, rows: Sequence[Row], titles: Mapping[str, str]) -> None:
+        self._batches = any(row.key.batch is not None for row in rows)
+        self._keys = list(titles)
+        self.columns = [
+            Column("Shape", "left") if kind is Kind.SWEEP else _TEST,
+            *([Column("Batch")] if self._batches else []),
+            *map(Column, titles.values()),
+        ]
+
+    def cells(self, rows: Mapping[str, Row]) -> list[Cell]:
+        batch = [_batch(next(iter(rows.values())))] if self._batches else []
+        return [*batch, *(self._cell(rows.get(key)) for key in self._keys)]
+
+    def _cell(self, row: Row | None) -> Cell:
+        if row is None:
+            return Cell((numbers.ABSENT,))
+        if row.verdict is Verdict.FAILED:
+            return Cell((f"{MARKS[row.verdict]} failed",), tone="bad")
+        if not row.compared:
+            return Cell((row.verdict.value,))
+        change = _marked_change(row)
+        return Cell(change.text, [_interval(row).text, (self.values(row),)], change.tone)
+
+    def values(self, row: Row) -> str:
+        old, new = _quantities(row)
+        unit = new.partition(" ")[2]
+        return f"{old.removesuffix(f' {unit}')} → {new}"
+
+
+def solution_change(row: Row) -> Line:
+    """Tuners' names run to hundreds of characters, so a long pair shows only where it differs."""
+    old, new = (case and case.solution for case in (row.base, row.head))
+    if not old or not new or old == new:
+        return ()
+    if max(len(old), len(new)) > SOLUTION_WIDTH:
+        before, after = old.split("_"), new.split("_")
+        old, new = _only_in(before, after) or old, _only_in(after, before) or new
+    return ("solution ", name(old, SOLUTION_WIDTH), " → ", name(new, SOLUTION_WIDTH))
+
+
+def _only_in(parts: Sequence[str], others: Sequence[str]) -> str:
+    shared = set(others)
+    own = [part for part in parts if part not in shared]
+    return f"…{'…'.join(own)}…" if own else ""
+
+
+def _batch(row: Row) -> Cell:
+    return Cell((numbers.ABSENT if row.key.batch is None else str(row.key.batch),))
+
+
+def _bare_rates(row: Row) -> tuple[str, str]:
+    return numbers.rate(row.base_value), numbers.rate(row.head_value)
+
+
+def _quantities(row: Row) -> tuple[str, str]:
+    return (
+        numbers.quantity(row.base_value, row.unit, beside=row.head_value),
+        numbers.quantity(row.head_value, row.unit, beside=row.base_value),
+    )
+
+
+def _marked_change(row: Row) -> Cell:
+    text = f"{numbers.percent(row.change)} {MARKS[row.verdict]}"
+    return Cell((text,), tone=TONES.get(row.verdict, "plain"))
+
+
+def _interval(row: Row) -> Cell:
+    bounds = numbers.interval(row.interval)
+    if row.confirmed:
+        return Cell((bounds or numbers.ABSENT,))
+    return Cell((f"{bounds}, unconfirmed" if bounds else "unconfirmed",))

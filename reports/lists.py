@@ -1,0 +1,153 @@
+"""The parts of a report that are lists: failures, cases left out, resources and notes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from warpwatch.baselines.results import Comparison, ResourceChange, Row, Verdict
+from warpwatch.records import CaseKey, Run
+from warpwatch.reports import numbers, wording
+from warpwatch.reports.document import (
+    Entry,
+    Line,
+    Section,
+    Table,
+    item,
+    list_section,
+    listing,
+    sentence,
+)
+from warpwatch.reports.escaping import log_end
+from warpwatch.reports.tables import accepted, rank
+
+NAMES_PER_ITEM = 10
+OPEN_LIST = 10
+"""A longer list of things that do not gate is folded."""
+
+LEFT_OUT = (Verdict.REMOVED, Verdict.SKIPPED, Verdict.INCOMPARABLE, Verdict.NEW)
+_SIDES = {"base": " on the base", "head": " on the head", "both": " on both sides", None: ""}
+
+
+def reportable_rows(comparison: Comparison) -> list[Row]:
+    """Without the rows that only repeat a failed build."""
+    broken = wording.failed_builds(comparison.base, comparison.head)
+
+    def unbuilt(row: Row) -> bool:
+        cases = (row.base if side == "base" else row.head for side in broken)
+        return row.verdict is Verdict.FAILED and not all(case and case.values for case in cases)
+
+    return [row for row in comparison.rows if not unbuilt(row)]
+
+
+def build_failures(base: Run, head: Run) -> list[Entry]:
+    return [
+        item(
+            f"The {side} did not build: {sentence(run.build.error)}",
+            rank=(-1,),
+            log=log_end(run.build.log),
+        )
+        for side, run in (("head", head), ("base", base))
+        if run.build and run.build.error
+    ]
+
+
+def failures(rows: Iterable[tuple[str, Row]]) -> list[Entry]:
+    """Cases that failed in the same way, as when their suite crashed, share an item."""
+    groups: dict[tuple[Line, str], list[tuple[str, Row]]] = defaultdict(list)
+    for where, row in rows:
+        if row.verdict is Verdict.FAILED:
+            groups[_failure(row), _log(row)].append((where, row))
+    return [
+        item(
+            *listing([_subject(row, where) for where, row in group], NAMES_PER_ITEM),
+            *what,
+            rank=min((row.failed_on != "head", row.flaky, *rank(row)) for _, row in group),
+            log=log_end(log),
+        )
+        for (what, log), group in groups.items()
+    ]
+
+
+def unmeasured(rows: Iterable[tuple[str, Row]]) -> list[Table]:
+    """Unsure rows that have no numbers to show, as when the time budget ran out."""
+    groups: dict[str, list[Line]] = defaultdict(list)
+    for where, row in rows:
+        if row.verdict is Verdict.UNSURE and not row.compared:
+            groups[sentence(row.reason)].append(_subject(row, where))
+    items = [
+        item(*listing(names, NAMES_PER_ITEM), f": {reason}") for reason, names in groups.items()
+    ]
+    return [Table(items)] if items else []
+
+
+def not_compared(rows: Iterable[tuple[str, Row]]) -> Section:
+    chosen = [(where, row) for where, row in rows if row.verdict in LEFT_OUT]
+    items = [item(*_subject(row, where), *_absence(row), rank=rank(row)) for where, row in chosen]
+    return list_section("Not compared", items, folded=len(items) > OPEN_LIST)
+
+
+def missing(comparison: Comparison) -> list[str]:
+    return list(dict.fromkeys([*comparison.head.missing, *comparison.base.missing]))
+
+
+def missing_results(comparison: Comparison) -> Section:
+    return list_section("Missing results", (item(sentence(text)) for text in missing(comparison)))
+
+
+def resources(changes: Sequence[ResourceChange], *, name_devices: bool) -> Section:
+    items = [_resource(change, name_devices) for change in changes]
+    return list_section("Memory and build time", items, folded=len(items) > OPEN_LIST)
+
+
+def notes(texts: Iterable[str]) -> Section:
+    items = [item(sentence(text)) for text in dict.fromkeys(texts) if text.strip()]
+    return list_section("Notes", items, folded=len(items) > OPEN_LIST)
+
+
+def _subject(row: Row, where: str) -> Line:
+    return _named(row.key, wording.figure_name(row.figure), wording.label(where))
+
+
+def _named(key: CaseKey, *details: str) -> Line:
+    detail = ", ".join(filter(None, details))
+    return (*wording.case_name(key), f" ({detail})" if detail else "")
+
+
+def _failure(row: Row) -> Line:
+    flags = ", ".join(flag for flag in wording.flags(row) if flag != "accepted")
+    return (
+        f" failed{_SIDES[row.failed_on]}",
+        f" ({flags})" if flags else "",
+        f": {sentence(row.reason)}" if row.reason else "",
+        *((" · ", *accepted(row.accepted)) if row.accepted else ()),
+    )
+
+
+def _log(row: Row) -> str:
+    cases = (row.base,) if row.failed_on == "base" else (row.head, row.base)
+    return next((case.log for case in cases if case and case.log), "")
+
+
+def _absence(row: Row) -> Line:
+    value = row.head_value if row.verdict is Verdict.NEW else None
+    verb = "was" if row.verdict in (Verdict.REMOVED, Verdict.SKIPPED) else "is"
+    return (
+        f" {verb} {row.verdict.value}",
+        f", at {numbers.quantity(value, row.unit)}" if numbers.known(value) else "",
+        "" if row.gating else " (not gating)",
+        f": {sentence(row.reason)}" if row.reason else "",
+    )
+
+
+def _resource(change: ResourceChange, name_devices: bool) -> Entry:
+    where = wording.label(change.device or "") if name_devices else ""
+    growth = change.head / change.base - 1 if change.base else None
+    old = numbers.quantity(change.base, change.unit, beside=change.head)
+    new = numbers.quantity(change.head, change.unit, beside=change.base)
+    what = wording.label(change.what)
+    return item(
+        what[:1].upper() + what[1:],
+        *((" of ", *_named(change.key, where)) if change.key else ()),
+        f": {old} → {new}",
+        f" ({numbers.percent(growth, 0)})" if numbers.known(growth) else "",
+        rank=(-growth if numbers.known(growth) else 0.0,),
+    )

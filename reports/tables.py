@@ -1,0 +1,129 @@
+"""Sorts measured rows into sections by verdict, and each section into tables by suite."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from warpwatch.baselines.results import Row, Verdict
+from warpwatch.records import HOST, CaseKey
+from warpwatch.reports import wording
+from warpwatch.reports.document import Cell, Entry, Line, Section, Table, joined, name, sentence
+from warpwatch.reports.layouts import Kind, Layout, kind_of, solution_change
+from warpwatch.reports.numbers import known
+
+MEASURED = (Verdict.SLOWER, Verdict.UNSURE, Verdict.FASTER, Verdict.UNCHANGED)
+
+LayoutFor = Callable[[Kind, Sequence[Row]], Layout]
+
+
+@dataclass
+class Band:
+    """One figure of one case, on each device or for each variant: a line of a table."""
+
+    rows: dict[str, Row]
+
+    @cached_property
+    def worst(self) -> Row:
+        return min((row for row in self.rows.values() if row.compared), key=rank)
+
+
+def rank(row: Row) -> tuple[float, ...]:
+    """Worst first. Among rows that got faster, the largest gain leads."""
+    change = row.change if known(row.change) else 0.0
+    excused = row.verdict is not Verdict.FASTER and not wording.binding(row)
+    size = -change if row.verdict is Verdict.FASTER else change
+    return wording.SEVERITY[row.verdict], excused, row.figure == HOST, size
+
+
+def bands(rows: Iterable[tuple[str, Row]]) -> list[Band]:
+    """Join the rows of each case and figure. Each row comes with its column's key."""
+    found: dict[tuple[CaseKey, str], list[dict[str, Row]]] = defaultdict(list)
+    for column, row in rows:
+        lines = found[row.key, row.figure]
+        if not lines or column in lines[-1]:
+            lines.append({})
+        lines[-1][column] = row
+    return [
+        Band(line)
+        for lines in found.values()
+        for line in lines
+        if any(row.compared for row in line.values())
+    ]
+
+
+def measured_sections(lines: Sequence[Band], layout_for: LayoutFor) -> dict[Verdict, Section]:
+    """Every GPU case has a host figure, which earns a line only if there is something to say."""
+    sections = {}
+    for verdict in MEASURED:
+        folded = verdict is Verdict.UNCHANGED
+        chosen = [
+            line
+            for line in lines
+            if line.worst.verdict is verdict and not (folded and line.worst.figure == HOST)
+        ]
+        if not folded:
+            chosen.sort(key=lambda line: rank(line.worst))
+        title = f"{wording.MARKS[verdict]} {verdict.value.capitalize()}"
+        sections[verdict] = Section(title, tables(chosen, layout_for), folded)
+    return sections
+
+
+def tables(lines: Sequence[Band], layout_for: LayoutFor) -> list[Table]:
+    groups: dict[tuple[str, str, Kind], list[Band]] = defaultdict(list)
+    for line in lines:
+        groups[line.worst.key.suite, line.worst.figure, kind_of(line.worst)].append(line)
+    return [
+        _table(group, layout_for(kind, [line.worst for line in group]))
+        for (_, _, kind), group in groups.items()
+    ]
+
+
+def _table(lines: Sequence[Band], layout: Layout) -> Table:
+    first = lines[0].worst
+    [(usual_method, _)] = Counter(wording.method(line.worst) for line in lines).most_common(1)
+    parts = (wording.figure_name(first.figure), wording.label(layout.caption), usual_method)
+    return Table(
+        [_entry(line, layout, usual_method) for line in lines],
+        layout.columns,
+        title=wording.label(first.key.suite),
+        caption=joined(((part,) for part in parts if part), " · "),
+    )
+
+
+def _entry(line: Band, layout: Layout, usual_method: str) -> Entry:
+    key = line.worst.key
+    rows = [row for row in line.rows.values() if row.compared]
+    has_batch = key.batch is None or any(column.title == "Batch" for column in layout.columns)
+    tags = [] if has_batch else [f"batch {key.batch}"]
+    tags += [method for method in map(wording.method, rows) if method and method != usual_method]
+    tags += [flag for row in rows for flag in wording.flags(row)]
+    small: list[Line] = [(", ".join(dict.fromkeys(tags)),)] if tags else []
+    small += dict.fromkeys(filter(None, map(solution_change, rows)))
+    remarks = [
+        (_subject(row, column if len(line.rows) > 1 else ""), remark)
+        for column, row in line.rows.items()
+        if row.compared
+        for remark in _remarks(row)
+    ]
+    cells = [Cell((name(key.name),), small), *layout.cells(line.rows)]
+    return Entry(cells, rank(line.worst), remarks)
+
+
+def _subject(row: Row, column: str) -> Line:
+    where = [f" ({wording.label(column)})"] if column else []
+    return (*wording.case_name(row.key, qualified=False), *where)
+
+
+def _remarks(row: Row) -> list[Line]:
+    remarks: list[Line] = []
+    if row.reason and (row.verdict is not Verdict.UNCHANGED or row.flaky):
+        remarks.append((sentence(row.reason),))
+    if row.accepted:
+        remarks.append(accepted(row.accepted))
+    return remarks
+
+
+def accepted(text: str) -> Line:
+    said = text.lower().startswith("accepted")
+    return (sentence(text if said else f"accepted: {text}"),)

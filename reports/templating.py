@@ -1,0 +1,47 @@
+"""The Jinja environment of the comments and the preview page."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+from warpwatch.reports import escaping
+from warpwatch.reports.document import Cell, Line
+
+_RULES = {"left": ":---", "right": "---:", "center": ":---:"}
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("warpwatch.reports"),
+        autoescape=select_autoescape(["html.j2"]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        line=_line,
+        text=escaping.markdown,
+        cell=_cell,
+        table_cell=escaping.table_cell,
+        code=escaping.code,
+        code_block=escaping.code_block,
+        url=escaping.url,
+        rule=_RULES.__getitem__,
+        thousands="{:,}".format,
+    )
+    return environment
+
+
+def _line(line: Line) -> str:
+    return escaping.markdown(*line)
+
+
+def _cell(cell: Cell) -> str:
+    small = "".join(f"<br><sub>{_line(line)}</sub>" for line in cell.small)
+    return escaping.table_cell(_line(cell.text) + small)

@@ -1,0 +1,102 @@
+"""A report on a terminal or in a log."""
+
+from dataclasses import replace
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from warpwatch.reports.document import Cell, Document, Line, Section, Table, Tone
+from warpwatch.reports.escaping import log_line, printable
+
+MOST_ROWS = 300
+MOST_FOLDED_ROWS = 20
+"""A terminal cannot fold, so a longer section of unchanged rows is only counted."""
+
+_STYLES: dict[Tone, str] = {"bad": "red", "doubt": "yellow", "good": "green", "plain": ""}
+
+
+def print_document(console: Console, document: Document) -> None:
+    quiet = [s for s in document.sections if s.folded and s.size > MOST_FOLDED_ROWS]
+    sections = [s.keeping(0) if s in quiet else s for s in document.sections]
+    shown = replace(document, sections=sections).keeping(MOST_ROWS)
+    print_headline(console, shown)
+    for line in shown.overview:
+        _print(console, line)
+    for section in shown.sections:
+        _print_section(console, section)
+    if shown.command:
+        console.print()
+        _print(console, ("To reproduce the worst row:",))
+        _print(console, (f"  {shown.command}",))
+    if shown.footer:
+        console.print()
+    for line in shown.footer:
+        _print(console, line, "dim")
+
+
+def print_headline(console: Console, document: Document) -> None:
+    _print(console, document.headline, f"bold {_STYLES[document.tone]}")
+
+
+def _print_section(console: Console, section: Section) -> None:
+    console.print()
+    if not section.size:
+        rest = f"{section.title}: {section.left_out:,} rows, which --out and --format json list"
+        _print(console, (rest,))
+        return
+    if section.title:
+        _print(console, (section.title,), "bold")
+    for index, table in enumerate(section.tables):
+        if index:
+            console.print()
+        if table.columns:
+            _print_grid(console, table)
+        else:
+            _print_list(console, table)
+    if section.left_out:
+        _print(console, (f"… and {section.left_out:,} more, which --out and --format json list",))
+
+
+def _print_grid(console: Console, table: Table) -> None:
+    if title := " · ".join(filter(None, [table.title, "".join(table.caption)])):
+        _print(console, (title,), "italic")
+    rows = [[_text(cell) for cell in entry.cells] for entry in table.entries]
+    widths = [
+        max(cell_len(line) for row in rows for line in row[index].plain.split("\n"))
+        for index in range(len(table.columns))
+    ]
+    kept = list(range(len(table.columns)))
+    for index, column in enumerate(table.columns):
+        needed = sum(max(widths[i], len(table.columns[i].title)) + 2 for i in kept) - 2
+        if column.optional and needed > console.width:
+            kept.remove(index)
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index in kept:
+        column = table.columns[index]
+        grid.add_column(Text(printable(column.title)), justify=column.align, overflow="fold")
+    for row in rows:
+        grid.add_row(*(row[index] for index in kept))
+    console.print(grid)
+    for remark in table.remarks:
+        _print(console, ("- ", *remark))
+
+
+def _print_list(console: Console, table: Table) -> None:
+    for entry in table.entries:
+        _print(console, ("- ", *entry.cells[0].text))
+        for line in entry.log.splitlines():
+            _print(console, (f"    │ {line}",), "dim")
+
+
+def _text(cell: Cell) -> Text:
+    text = Text.assemble((log_line("".join(cell.text)), _STYLES[cell.tone]))
+    for line in cell.small:
+        text.append("\n" + log_line("".join(line)), "dim")
+    return text
+
+
+def _print(console: Console, line: Line, style: str = "") -> None:
+    console.print(Text(log_line("".join(line)), style), soft_wrap=True)

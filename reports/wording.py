@@ -1,0 +1,85 @@
+"""The marks and words that every report shares."""
+
+from warpwatch.baselines.results import AccuracyRow, Row, Verdict, build_failed
+from warpwatch.records import HOST, CaseKey, Run, SideName
+from warpwatch.reports.document import NAME_WIDTH, Line, Tone, name
+from warpwatch.reports.escaping import clipped
+
+LABEL_WIDTH = 60
+"""For suites, devices, figures and the like."""
+
+MARKS = {
+    Verdict.SLOWER: "🔴",
+    Verdict.FAILED: "❌",
+    Verdict.UNSURE: "❔",
+    Verdict.FASTER: "🔆",
+    Verdict.UNCHANGED: "✅",
+}
+TONES: dict[Verdict, Tone] = {
+    Verdict.SLOWER: "bad",
+    Verdict.FAILED: "bad",
+    Verdict.UNSURE: "doubt",
+    Verdict.FASTER: "good",
+}
+SEVERITY = {
+    verdict: place
+    for place, verdict in enumerate(
+        (*MARKS, Verdict.REMOVED, Verdict.SKIPPED, Verdict.INCOMPARABLE, Verdict.NEW)
+    )
+}
+"""Lower is worse."""
+
+_TIMERS = {"graph": "graph replay", "events": "device events", "wall": "wall clock"}
+_FIGURES = {HOST: "host time per call", "warm": "warm cache", "cold": "cold cache"}
+
+
+def label(text: str) -> str:
+    return clipped(text, LABEL_WIDTH)
+
+
+def figure_name(figure: str) -> str:
+    return _FIGURES.get(figure, label(figure))
+
+
+def method(row: Row) -> str:
+    """How the row was timed, such as "graph replay, cold cache"."""
+    case = row.head or row.base
+    if case is None or row.figure == HOST:
+        return ""
+    timer = case.timer and _TIMERS.get(case.timer, f"{label(case.timer)} timer")
+    cache = case.cache and case.cache != row.figure and f"{label(case.cache)} cache"
+    return ", ".join(part for part in (timer, cache) if part)
+
+
+def case_name(key: CaseKey, *, qualified: bool = True, width: int = NAME_WIDTH) -> Line:
+    """With its suite, unless a table's title has given that, and with its batch."""
+    text = f"{key.suite}/{key.name}" if qualified and key.suite else key.name
+    return (name(text, width), *([] if key.batch is None else [f" batch {key.batch}"]))
+
+
+def side_name(run: Run) -> str:
+    """What stands in a column's title: the commit, or else what the user calls the side."""
+    if run.dirty:
+        return "uncommitted"
+    return run.commit[:7] if run.commit else clipped(run.ref or "", 24)
+
+
+def flags(row: Row | AccuracyRow) -> list[str]:
+    """What a reader must know to weigh the row."""
+    found = {
+        "accepted": bool(row.accepted),
+        "not gating": not row.gating,
+        "noisy": isinstance(row, Row) and row.noisy,
+        "flaky": isinstance(row, Row) and row.flaky,
+    }
+    return [flag for flag, applies in found.items() if applies]
+
+
+def binding(row: Row | AccuracyRow) -> bool:
+    """The row has a say in the check."""
+    return row.gating and not row.accepted
+
+
+def failed_builds(base: Run, head: Run) -> list[SideName]:
+    sides: dict[SideName, Run] = {"head": head, "base": base}
+    return [side for side, run in sides.items() if build_failed(run)]

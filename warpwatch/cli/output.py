@@ -1,0 +1,60 @@
+"""Prints results to standard output, in the format that was asked for."""
+
+import io
+import sys
+from pathlib import Path
+
+import click
+from rich.console import Console
+
+from warpwatch.baselines.results import Comparison
+from warpwatch.reports.accuracy import accuracy_document
+from warpwatch.reports.comments import rate_comment
+from warpwatch.reports.folder import json_text, write_folder
+from warpwatch.reports.rates import rate_document
+from warpwatch.reports.terminal import print_document, print_headline
+
+LOG_WIDTH = 400
+"""A file or a CI log has no edge, and a row that stays on one line can be searched for."""
+SCREENFUL = 15
+
+
+def show(comparison: Comparison, output_format: str, out: Path | None) -> None:
+    """The result is printed even if the folder cannot be written, and the other way round."""
+    try:
+        if output_format == "json":
+            click.echo(json_text(comparison.to_dict()), nl=False)
+        elif output_format == "markdown":
+            click.echo(rate_comment(comparison).encode(), nl=False)
+        else:
+            _show_tables(comparison)
+    finally:
+        if out is not None:
+            write_folder(comparison, out)
+            _point_to(out)
+
+
+def result_console() -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every locale has the marks.
+    return Console(highlight=False, width=None if sys.stdout.isatty() else LOG_WIDTH)
+
+
+def _show_tables(comparison: Comparison) -> None:
+    console = result_console()
+    documents = [rate_document(comparison)]
+    if comparison.accuracy:
+        documents.append(accuracy_document(comparison))
+        documents[1].footer, documents[0].footer = documents[0].footer, []
+    for index, document in enumerate(documents):
+        if index:
+            console.print()
+        print_document(console, document)
+    if sum(document.size for document in documents) > SCREENFUL:
+        console.print()  # The verdicts have scrolled away by now.
+        for document in documents:
+            print_headline(console, document)
+
+
+def _point_to(out: Path) -> None:
+    click.echo(f"The whole report is in {click.format_filename(out / 'report.html')}", err=True)
