@@ -1,5 +1,6 @@
 """Taking one device for the length of a run."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -45,25 +46,38 @@ def claimed_device(
 
 
 def _acquire(probes: Sequence[Probe], progress: Progress) -> tuple[Probe, DeviceLock]:
-    announced = False
-    while True:
-        locks = [
-            (probe, DeviceLock(probe.identity))
-            for probe in (sorted(probes, key=_occupancy) if len(probes) > 1 else probes)
-        ]
-        for probe, lock in locks:
-            if lock.try_acquire():
-                return probe, lock
-        if not announced:
-            announced = True
-            holders = ", ".join(_holder(lock) for _, lock in locks)
-            progress.say(f"Waiting for another warpwatch run to leave {probes[0].model}: {holders}")
-        time.sleep(max(RETRY_SECONDS, probes[0].interval if len(probes) > 1 else 0))
+    claim = _least_used(probes)
+    if claim is None:
+        holders = ", ".join(_holder(DeviceLock(probe.identity)) for probe in probes)
+        progress.say(f"Waiting for another warpwatch run to leave {probes[0].model}: {holders}.")
+    while claim is None:
+        time.sleep(RETRY_SECONDS)
+        claim = _least_used(probes)
+    return claim
 
 
-def _occupancy(probe: Probe) -> tuple[bool, bool]:
+def _least_used(probes: Sequence[Probe]) -> tuple[Probe, DeviceLock] | None:
+    """Locks the first unused device, or else an idle one, or else any that no run holds."""
+    best, best_use = None, math.inf
+    for probe in probes:
+        lock = DeviceLock(probe.identity)
+        if not lock.try_acquire():
+            continue
+        use = _use(probe) if len(probes) > 1 else 0
+        if use >= best_use:
+            lock.release()
+            continue
+        if best:
+            best[1].release()
+        best, best_use = (probe, lock), use
+        if use == 0:
+            break
+    return best
+
+
+def _use(probe: Probe) -> int:
     reading = probe.read()
-    return (reading.utilisation or 0) >= BUSY_PERCENT, bool(reading.pids)
+    return 2 if (reading.utilisation or 0) >= BUSY_PERCENT else int(bool(reading.pids))
 
 
 def _holder(lock: DeviceLock) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from warpwatch.records import Metric
 from warpwatch.runners.devices.probe import Probe, Reading
 
-# ROCm reads an empty variable as unset in some versions; no version takes -1 for a device.
+# HIP may read an empty variable as unset, but an invalid index ends its list.
 HIDE_GPUS = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1"}
 
 

@@ -4,19 +4,19 @@ import os
 from pathlib import Path
 
 from warpwatch.errors import WarpwatchError
-from warpwatch.runners.devices import nvidia
+from warpwatch.runners.devices import amd, nvidia
 from warpwatch.runners.devices.cpu import CpuProbe
 from warpwatch.runners.devices.probe import Probe
 
 VISIBILITY = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 # NVIDIA, Jetson, ROCm, and either vendor under WSL.
-DRIVER_FILES = ("/dev/nvidiactl", "/dev/nvhost-gpu", "/dev/nvgpu", "/dev/kfd", "/dev/dxg")
+DRIVER_FILES = ("dev/nvidiactl", "dev/nvhost-gpu", "dev/nvgpu", "dev/kfd", "dev/dxg")
 UNKNOWN_MODEL = "unknown GPU"
 
 
-def candidates(wanted: str, *, wrapped: bool) -> list[Probe]:
+def candidates(wanted: str, *, wrapped: bool, root: Path = Path("/")) -> list[Probe]:
     """Devices of one model, any of which will do. `wanted` is the value of measure.device."""
-    gpus = [] if wanted == "cpu" else _gpus(wrapped)
+    gpus = [] if wanted == "cpu" else _gpus(wrapped, root)
     if gpus:
         # Never a display adapter on one day and the accelerator on the next.
         model = max(gpus, key=lambda gpu: gpu.memory).model
@@ -31,15 +31,15 @@ def candidates(wanted: str, *, wrapped: bool) -> list[Probe]:
     return [CpuProbe()]
 
 
-def _gpus(wrapped: bool) -> list[Probe]:
-    by_vendor = [nvidia.visible_gpus()]
-    if any(gpus is not None for gpus in by_vendor):
-        return next((gpus for gpus in by_vendor if gpus), [])
+def _gpus(wrapped: bool, root: Path) -> list[Probe]:
+    by_vendor = [nvidia.visible_gpus(), amd.visible_gpus(root)]
+    if by_vendor != [None, None]:
+        return [gpu for gpus in by_vendor for gpu in gpus or ()]
     if any(os.environ.get(name) in ("", "-1") for name in VISIBILITY):
         return []
     if wrapped:
         return [_unwatched("No GPU shows outside build.wrapper", "Run warpwatch inside it instead")]
-    if any(Path(name).exists() for name in DRIVER_FILES):
+    if any((root / name).exists() for name in DRIVER_FILES):
         return [_unwatched("The GPU's driver answers no queries", "Check nvidia-smi or amd-smi")]
     return []
 

@@ -45,8 +45,9 @@ class NvmlProbe(Probe):
     def read(self) -> Reading:
         processes = _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, self._handle)
         rates = _ask(pynvml.nvmlDeviceGetUtilizationRates, self._handle)
-        # The newer name, ClocksEventReasons, is missing from drivers before 535.
-        reasons = _ask(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, self._card)
+        reasons = _ask(pynvml.nvmlDeviceGetCurrentClocksEventReasons, self._card)
+        if reasons is None:  # Older drivers know it by this name only.
+            reasons = _ask(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, self._card)
         return Reading(
             pids=None if processes is None else tuple(process.pid for process in processes),
             working=self._working() if processes else frozenset(),

@@ -24,7 +24,7 @@ class Patience:
     """How long utilisation can still show our own kernels: NVML averages over up to a second."""
     linger: float = 3.0
     """How long a process that we have killed may stay in the driver's list."""
-    recheck: float = 10.0
+    recheck: float = 30.0
     """How often to look for work that the process list does not show."""
 
 
