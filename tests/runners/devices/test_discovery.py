@@ -212,10 +212,14 @@ STATIC = [
     {"gpu": 0, "bus": {"bdf": "0000:09:00.0"}, "asic": {"market_name": "other"}},
     {"gpu": 1, "bus": {"bdf": "0000:02:00.0"}, "asic": {"market_name": "MI300X"}},
 ]
-OLD = {"usage": {"gfx_activity": 80}, "clock": {"GFX": {"cur_clk": "2100 MHz"}}, "power": "N/A"}
+OLD = {
+    "usage": {"gfx_activity": 80},
+    "clock": {"gfx": {"cur_clk": "2100 MHz"}, "MEM": {"cur_clk": 900}},
+    "power": "N/A",
+}
 NEW = {
     "usage": {"gfx_activity": {"value": 80, "unit": "%"}},
-    "clock": {"gfx_0": {"clk": {"value": 2100, "unit": "MHz"}}},
+    "clock": {"gfx_0": {"clk": {"value": 2100, "unit": "MHz"}}, "mem_0": {"clk": 900}},
     "power": {"socket_power": {"value": "N/A", "unit": "W"}, "throttle_status": "THROTTLED"},
 }
 
@@ -228,7 +232,7 @@ def test_amd_smi_is_matched_by_address_and_read_in_each_layout(find, install_too
     reading = probe.read()
     assert (probe.model, probe.notes) == ("MI300X", [])
     assert (reading.utilisation, reading.slowdown) == (80, "")
-    assert reading.gauges == {"core clock": Metric(2100, "MHz")}
+    assert reading.gauges == {"core clock": Metric(2100, "MHz"), "memory clock": Metric(900, "MHz")}
 
 
 @pytest.mark.parametrize(("on", "off"), [("ACTIVE", "NOT ACTIVE"), (True, False)])
