@@ -1,0 +1,69 @@
+"""One built side, and how to run things on it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from warpwatch.records import Build, SideName
+from warpwatch.runners.builds import jit
+from warpwatch.runners.builds.host import Host
+from warpwatch.runners.builds.working_tree import WorkingTree
+from warpwatch.runners.processes import Process
+
+
+@dataclass
+class Side:
+    """If `build.error` is set, there is no checkout and nothing can run."""
+
+    name: SideName
+    commit: str
+    dirty: bool
+    ref: str | None
+    build: Build
+    root: Path
+    """The checkout. Two sides with the same sources and build settings share one."""
+    folder: Path
+    """The project's folder in the checkout."""
+    python: Path
+    state: Path
+    """A folder that is cached with this build."""
+    host: Host
+    tree: WorkingTree
+    caches: Path
+    variables: dict[str, str] = field(default_factory=dict, repr=False)
+    pinned: frozenset[str] = frozenset()
+    """Variables that the user set, and that no cache folder of ours replaces."""
+    installed_from_tree: frozenset[str] = field(default=frozenset(), repr=False)
+
+    @property
+    def entry(self) -> Path:
+        """The cache entry, which holds the checkout and the overlay environment."""
+        return self.root.parent
+
+    def popen(
+        self, argv: Sequence[str | Path], env: Mapping[str, str] | None = None, **options: Any
+    ) -> Process:
+        """Start a process on this side. `env` holds overrides. End it with `processes.stop`."""
+        cwd = Path(options.pop("cwd", self.folder))
+        variables = {**self.variables, **self.jit_env(), **(env or {})}
+        return self.host.popen(argv, variables, cwd, **options)
+
+    def jit_env(self) -> dict[str, str]:
+        return self._unpinned(jit.cache_variables(self.caches))
+
+    def fresh_tuning_env(self, folder: Path) -> dict[str, str]:
+        """`jit_env` for a process that inherits no tuning. `folder` is new, in the scratch one."""
+        return self._unpinned(jit.fresh_tuning_variables(self.caches, folder))
+
+    def foreign(self, paths: Iterable[str]) -> list[str]:
+        """Those of `paths` that come from another build or from the user's working tree."""
+        return [path for path in paths if self._is_foreign((self.folder / path).resolve())]
+
+    def _is_foreign(self, path: Path) -> bool:
+        if path.is_relative_to(self.tree.cache / "builds"):
+            return not path.is_relative_to(self.entry)
+        return str(path) in self.installed_from_tree or self.tree.relative(path) is not None
+
+    def _unpinned(self, variables: dict[str, str]) -> dict[str, str]:
+        return {name: value for name, value in variables.items() if name not in self.pinned}

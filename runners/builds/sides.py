@@ -1,0 +1,99 @@
+"""From a project and two refs to two built sides."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from warpwatch.records import SideName
+from warpwatch.runners.builds.builder import Builder, Variant
+from warpwatch.runners.builds.cache import opened_cache
+from warpwatch.runners.builds.checkout import copies_of
+from warpwatch.runners.builds.project import Project
+from warpwatch.runners.builds.side import Side
+from warpwatch.runners.builds.snapshot import SYMLINK, through_links
+from warpwatch.runners.builds.sources import Revision, Sources, choose_sources, head_twice
+from warpwatch.runners.progress import Progress
+from warpwatch.settings import Settings
+
+__all__ = ["Side", "Sides", "Variant", "prepared_sides"]
+
+
+@dataclass
+class Sides:
+    by_name: dict[SideName, Side]
+    scratch: Path
+    """A folder for this run. It is in the cache, so a wrapper sees it."""
+    notes: list[str]
+    project: Project
+    sources: Sources
+
+    @property
+    def settings(self) -> Settings:
+        """The head's."""
+        return self.sources.head.settings
+
+    @property
+    def base_settings(self) -> Settings | None:
+        return self.sources.base_settings
+
+    @property
+    def base_commit(self) -> str:
+        """Known even where only the head was built."""
+        return self.sources.original.commit
+
+    @property
+    def edited_suites(self) -> list[str]:
+        return self.sources.edited_suites
+
+    @property
+    def removed_suites(self) -> list[str]:
+        """The base's suites that the head no longer has."""
+        kept = {suite.name for suite in self.settings.suite}
+        before = self.base_settings.suite if self.base_settings else []
+        return [suite.name for suite in before if suite.name not in kept]
+
+    def original(self, path: str) -> bytes | None:
+        """The base commit's own version of a file, by its path from the project's folder."""
+        *_, name = through_links(self.sources.original, self.project.path_of(path), self.scratch)
+        file = self.sources.original.files.get(name)
+        if file is None or file.mode == SYMLINK:
+            return None
+        return copies_of({name: file}, self.scratch)[name].read_bytes()
+
+
+@contextmanager
+def prepared_sides(
+    project: Project,
+    base: str | None,
+    head: str | None,
+    progress: Progress,
+    logs: Path,
+    *,
+    only: SideName | None = None,
+    variants: Mapping[SideName, Variant] | None = None,
+) -> Iterator[Sides]:
+    """Check out and build both sides, or `only` one, and hold them until the block ends.
+
+    Without `head` it is the working tree, and without `base` its merge base with the base
+    branch. With `variants`, both sides are configurations of the head, and `base` is not used.
+    """
+    with opened_cache() as cache:
+        progress.stage("Reading the sources")
+        if variants:
+            sources = head_twice(project, head, cache)
+        else:
+            sources = choose_sources(project, base, head, cache)
+        revisions: dict[SideName, Revision] = {"base": sources.base, "head": sources.head}
+        names = [only] if only else list(revisions)
+        builder = Builder(project, cache, progress, logs.absolute())
+        progress.stage("Building", len(names))
+        by_name = {}
+        for name in names:
+            progress.step(name)
+            variant = (variants or {}).get(name, Variant())
+            by_name[name] = builder.prepare(name, revisions[name], variant)
+        notes = list(sources.notes)
+        if not variants and not only and by_name["base"].root == by_name["head"].root:
+            notes.append("Both sides have the same code, so any difference between them is noise.")
+        yield Sides(by_name, cache.scratch, notes, project, sources)
