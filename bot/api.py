@@ -1,0 +1,189 @@
+"""Everything that the bot asks of one GitHub repository."""
+
+import base64
+from collections.abc import Callable, Iterator
+from typing import Any, Literal, TypeVar
+from urllib.parse import quote
+
+from pydantic import BaseModel, ValidationError
+
+from warpwatch.bot.connection import ACTIONS_BOT, Connection, Refused
+from warpwatch.bot.job import Job
+from warpwatch.bot.payloads import (
+    Artifact,
+    ChangedFile,
+    CheckRun,
+    Comment,
+    PullRequest,
+    WorkflowJob,
+    WorkflowRun,
+)
+from warpwatch.errors import WarpwatchError
+
+Reply = TypeVar("Reply", bound=BaseModel)
+Reaction = Literal["+1", "-1", "confused"]
+
+
+class Api:
+    def __init__(self, job: Job) -> None:
+        self._connection = Connection(job)
+        self._root = f"/repos/{job.repository}"
+
+    @property
+    def is_app(self) -> bool:
+        return self._connection.is_app
+
+    @property
+    def own_logins(self) -> set[str]:
+        """A repository that moves to an App keeps the comments that GITHUB_TOKEN wrote."""
+        return {self._connection.login, ACTIONS_BOT}
+
+    def can_write(self, login: str) -> bool:
+        reply = self._optional(f"/collaborators/{quote(login, safe='')}/permission")
+        return reply is not None and reply["permission"] in ("write", "admin")
+
+    def default_branch(self) -> str:
+        return str(self._request("GET", "")["default_branch"])
+
+    def parents(self, commit: str) -> list[str]:
+        """Empty also for a commit that the repository does not have."""
+        reply = self._optional(f"/git/commits/{commit}")
+        return [parent["sha"] for parent in reply["parents"]] if reply else []
+
+    def is_ancestor(self, commit: str, ref: str) -> bool:
+        reply = self._optional(f"/compare/{commit}...{quote(ref)}", per_page=1)
+        return reply is not None and reply["status"] in ("ahead", "identical")
+
+    def file(self, path: str, commit: str) -> bytes | None:
+        reply = self._optional(f"/contents/{quote(path)}", ref=commit)
+        if not isinstance(reply, dict) or reply.get("encoding") != "base64":
+            return None
+        return base64.b64decode(reply["content"])
+
+    def pull_request(self, number: int) -> PullRequest:
+        return _parse(PullRequest, self._request("GET", f"/pulls/{number}"))
+
+    def pull_requests_of(self, run: WorkflowRun) -> list[PullRequest]:
+        """The run's own list of pull requests is empty for forks."""
+        if run.head_repository is None:
+            return []
+        head = f"{run.head_repository.owner.login}:{run.head_branch}"
+        pulls = self._list(PullRequest, "/pulls", head=head, state="all")
+        return [pull for pull in pulls if run.belongs_to(pull)]
+
+    def changed_files(self, number: int) -> Iterator[ChangedFile]:
+        return self._list(ChangedFile, f"/pulls/{number}/files")
+
+    def comments(self, number: int) -> list[Comment]:
+        return list(self._list(Comment, f"/issues/{number}/comments"))
+
+    def add_comment(self, number: int, body: str, exists: Callable[[], bool]) -> None:
+        self._request("POST", f"/issues/{number}/comments", {"body": body}, exists)
+
+    def edit_comment(self, comment: Comment, body: str) -> bool:
+        """False if somebody has deleted it."""
+        path = f"/issues/comments/{comment.id}"
+        return self._unless(404, lambda: self._request("PATCH", path, {"body": body}))
+
+    def delete_comment(self, comment: Comment) -> None:
+        self._unless(404, lambda: self._request("DELETE", f"/issues/comments/{comment.id}"))
+
+    def react(self, comment: Comment, reaction: Reaction) -> None:
+        path = f"/issues/comments/{comment.id}/reactions"
+        self._unless(404, lambda: self._request("POST", path, {"content": reaction}))
+
+    def set_check(self, commit: str, name: str, key: str, fields: dict[str, object]) -> None:
+        """Update the commit's check run with this key, or create it."""
+
+        def existing() -> set[int]:
+            path = f"/commits/{commit}/check-runs"
+            checks = self._list(CheckRun, path, "check_runs", check_name=name)
+            return {check.id for check in checks if check.external_id == key}
+
+        before = existing()
+        # Only the App that created a check run may edit it.
+        if before and self._unless(
+            403, lambda: self._request("PATCH", f"/check-runs/{max(before)}", fields)
+        ):
+            return
+        body = {"name": name, "head_sha": commit, "external_id": key, **fields}
+        self._request("POST", "/check-runs", body, lambda: existing() != before)
+
+    def run(self, run_id: int) -> WorkflowRun:
+        return _parse(WorkflowRun, self._request("GET", f"/actions/runs/{run_id}"))
+
+    def runs_of(self, workflow_file: str, pull: PullRequest) -> list[WorkflowRun]:
+        """Newest first."""
+        path = f"/actions/workflows/{quote(workflow_file)}/runs"
+        runs = self._list(
+            WorkflowRun, path, "workflow_runs", event="pull_request", branch=pull.head.ref
+        )
+        return sorted((run for run in runs if run.belongs_to(pull)), key=lambda run: -run.id)
+
+    def jobs(self, run: WorkflowRun) -> Iterator[WorkflowJob]:
+        return self._list(WorkflowJob, f"/actions/runs/{run.id}/jobs", "jobs")
+
+    def rerun(self, run: WorkflowRun) -> None:
+        def started() -> bool:
+            return self.run(run.id).run_attempt > run.run_attempt
+
+        self._request("POST", f"/actions/runs/{run.id}/rerun", None, started)
+
+    def cancel(self, run: WorkflowRun) -> None:
+        # 409: it has finished in the meantime.
+        self._unless(409, lambda: self._request("POST", f"/actions/runs/{run.id}/cancel"))
+
+    def dispatch(self, workflow_file: str, inputs: dict[str, str]) -> None:
+        body = {"ref": self.default_branch(), "inputs": inputs}
+        self._request("POST", f"/actions/workflows/{quote(workflow_file)}/dispatches", body)
+
+    def artifacts(self, run_id: int) -> list[Artifact]:
+        """Oldest first; empty for a run that was deleted."""
+        found: list[Artifact] = []
+        path = f"/actions/runs/{run_id}/artifacts"
+        self._unless(404, lambda: found.extend(self._list(Artifact, path, "artifacts")))
+        return sorted(found, key=lambda artifact: artifact.id)
+
+    def download(self, artifact: Artifact, limit: int) -> bytes:
+        return self._connection.download(f"{self._root}/actions/artifacts/{artifact.id}/zip", limit)
+
+    def _request(
+        self, verb: str, path: str, body: object = None, happened: Callable[[], bool] | None = None
+    ) -> Any:
+        return self._connection.request(verb, self._root + path, body=body, happened=happened)
+
+    def _optional(self, path: str, **query: object) -> Any:
+        try:
+            return self._connection.request("GET", self._root + path, query=query)
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return None
+
+    def _list(
+        self, shape: type[Reply], path: str, key: str | None = None, **query: object
+    ) -> Iterator[Reply]:
+        items = self._connection.items(self._root + path, key, **query)
+        return (_parse(shape, item) for item in items)
+
+    @staticmethod
+    def _unless(status: int, call: Callable[[], object]) -> bool:
+        """Whether the call went through, as against being refused with this status."""
+        try:
+            call()
+        except Refused as refusal:
+            if refusal.status != status:
+                raise
+            return False
+        return True
+
+
+def _parse(shape: type[Reply], reply: object) -> Reply:
+    try:
+        return shape.model_validate(reply)
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise WarpwatchError(
+            f"The reply lacks what GitHub gives for a {shape.__name__} ({place}). "
+            "Check GITHUB_API_URL."
+        ) from None

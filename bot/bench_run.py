@@ -1,0 +1,85 @@
+"""From a finished bench run to its judgement."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from warpwatch.bot.api import Api
+from warpwatch.bot.artifacts import Evidence, RunArtifacts, Unusable
+from warpwatch.bot.fleet import Shard, shards
+from warpwatch.bot.judging import Judgement, Subject, judge, judge_fleet
+from warpwatch.bot.memory import Memory
+from warpwatch.bot.payloads import WorkflowJob, WorkflowRun
+from warpwatch.bot.trusted_settings import TrustedSettings, trusted_settings
+from warpwatch.plan import Plan
+from warpwatch.settings.github import GithubSettings
+from warpwatch.workflow_names import ProjectNames
+
+_ENDINGS = {
+    "cancelled": "cancelled",
+    "failure": "its job failed",
+    "timed_out": "its job timed out",
+    "skipped": "its job was skipped",
+}
+
+
+@dataclass
+class Finding:
+    judgement: Judgement
+    evidence: Evidence
+
+
+class BenchRun:
+    def __init__(self, api: Api, names: ProjectNames, run: WorkflowRun) -> None:
+        self.run = run
+        self._api = api
+        self._config = names.config
+        self._artifacts = RunArtifacts(api, run)
+        self.plan: Plan | None = None
+        self._plan_problem = ""
+        try:
+            self.plan = self._artifacts.plan()
+        except Unusable as problem:
+            self._plan_problem = str(problem)
+
+    def settings(self, plan: Plan) -> TrustedSettings:
+        return trusted_settings(self._api, self._config, plan.base, plan.head)
+
+    def problem_with_plan(self, branch: str) -> str:
+        """The pull request's own workflow wrote the plan, so GitHub must bear out its commits."""
+        if self.plan is None:
+            ending = "was cancelled" if self.run.conclusion == "cancelled" else "has ended"
+            return f"the run {ending}, and its plan {self._plan_problem}"
+        if self.run.event != "pull_request":
+            return "" if self.plan.head == self.run.head_sha else "the plan names another commit"
+        if self._api.parents(self.plan.head) != [self.plan.base, self.run.head_sha]:
+            return "the plan names other commits than this pull request's"
+        if not self._api.is_ancestor(self.plan.base, branch):
+            return f"the measured base is not on {branch}; push or update the branch"
+        return ""
+
+    def find(self, branch: str, memory: Memory) -> Finding:
+        problem = self.problem_with_plan(branch)
+        if problem or self.plan is None:
+            subject = Subject("", self.run.head_sha, self.run.head_sha, branch, self._config)
+            nothing = TrustedSettings(None, GithubSettings())
+            return Finding(judge(subject, [], nothing, [f"everything ({problem})"]), Evidence())
+        subject = Subject(self.plan.base, self.run.head_sha, self.plan.head, branch, self._config)
+        settings = self.settings(self.plan)
+        earlier = memory.of(subject.base, subject.head)
+        evidence = self._artifacts.evidence(
+            {shard.id for shard in shards(settings.github)}, earlier.report_run if earlier else 0
+        )
+        missing = []
+        if earlier and earlier.regressed and earlier.attempts - evidence.attempts:
+            # Or waiting for an artifact to expire would be a way to roll again.
+            missing.append("the expired samples that showed a regression (push to start afresh)")
+        jobs = cache(lambda: list(self._api.jobs(self.run)))
+        judgement = judge_fleet(
+            subject, evidence, settings, lambda shard: _ending(shard, jobs()), missing
+        )
+        return Finding(judgement, evidence)
+
+
+def _ending(shard: Shard, jobs: list[WorkflowJob]) -> str:
+    conclusion = next((job.conclusion for job in jobs if job.name == shard.title), None)
+    return _ENDINGS.get(conclusion or "", "no results arrived")

@@ -1,0 +1,135 @@
+"""Where a judgement goes: the job summary, the two comments and the check."""
+
+from dataclasses import dataclass
+
+from warpwatch.bot.acceptance import Acceptance, apply_acceptances
+from warpwatch.bot.api import Api
+from warpwatch.bot.job import Job, add_to_summary, log
+from warpwatch.bot.judging import Judgement, Subject
+from warpwatch.bot.memory import Measured, Memory, marked
+from warpwatch.bot.payloads import PullRequest
+from warpwatch.bot.thread import Thread
+from warpwatch.reports.comments import LIMIT, Extras, accuracy_comment, rate_comment
+from warpwatch.reports.escaping import Code, clipped, markdown, url
+from warpwatch.reports.rates import rate_document
+from warpwatch.workflow_names import ProjectNames
+
+# In bytes. GitHub drops a step's summary of over 1 MiB, and refuses a check's of over 65,535.
+SUMMARY_RATES = 700_000
+SUMMARY_ACCURACY = 300_000
+CHECK_RATES = 40_000
+CHECK_ACCURACY = 20_000
+CHECK_TITLE = 200
+NOTICE_ROOM = 2_000
+
+
+def write_summary(judgement: Judgement, names: ProjectNames, remark: str = "") -> None:
+    extras = _extras(judgement.subject, names, None, markdown(remark))
+    add_to_summary(rate_comment(judgement.comparison, extras, SUMMARY_RATES))
+    add_to_summary(accuracy_comment(judgement.comparison, extras, SUMMARY_ACCURACY))
+
+
+def why_outdated(pull: PullRequest, head: str, branch: str) -> str:
+    if pull.head.sha != head:
+        return f"The pull request has moved on to {pull.head.sha[:7]}."
+    if pull.base.ref != branch:
+        return f"The pull request now aims at {pull.base.ref}."
+    return "" if pull.state == "open" else "The pull request is closed."
+
+
+@dataclass
+class Publisher:
+    """Speaks on one pull request."""
+
+    api: Api
+    job: Job
+    names: ProjectNames
+    number: int
+
+    def __post_init__(self) -> None:
+        self.thread = Thread(self.api, self.names, self.number)
+
+    def apply_acceptances(self, judgement: Judgement) -> None:
+        acceptances = self.thread.records("accept", Acceptance)
+        apply_acceptances(judgement.comparison, acceptances, judgement.subject.head, judgement.gate)
+
+    def publish(self, judgement: Judgement, measured: Measured, attempt: int = 0) -> str:
+        """Post, or say why not. `attempt` is the bench run's, whose rerun request this answers."""
+        # Judging takes time, so look again: the last look is the one that counts.
+        self.thread.refresh()
+        self.apply_acceptances(judgement)
+        pull, memory = self.api.pull_request(self.number), self.thread.memory
+        if reason := why_outdated(pull, measured.head, measured.branch):
+            self.mark_outdated(pull)
+            return reason
+        if _is_superseded(measured, memory.shown):
+            return "A later run has measured this commit."
+        memory = memory.showing(measured)
+        if (request := memory.request) and (
+            (request.run_id, request.attempt) <= (measured.bench_run, attempt)
+        ):
+            memory.request = None
+        whole = self.job.run_url(measured.report_run) if measured.report_run else None
+        extras = _extras(judgement.subject, self.names, whole)
+        comparison = judgement.comparison
+        limit = LIMIT - NOTICE_ROOM - len(marked("", self.names.slug, "rates", memory))
+        self.thread.show(
+            rate_comment(comparison, extras, limit),
+            accuracy_comment(comparison, extras, limit),
+            memory,
+        )
+        log(f"Posted both comments on pull request {self.number}.")
+        self.set_check(
+            measured.head,
+            comparison.conclusion,
+            "".join(rate_document(comparison).headline),
+            rate_comment(comparison, extras, CHECK_RATES)
+            + "\n"
+            + accuracy_comment(comparison, extras, CHECK_ACCURACY),
+        )
+        return ""
+
+    def set_check(self, commit: str, conclusion: str, title: str, summary: str) -> None:
+        output = {"title": clipped(title, CHECK_TITLE), "summary": summary}
+        fields: dict[str, object] = {"status": "completed", "conclusion": conclusion}
+        key = f"{self.names.slug}:{self.number}"
+        self.api.set_check(commit, self.names.check, key, fields | {"output": output})
+        log(f"The check {self.names.check} on {commit[:7]} is {conclusion}.")
+
+    def mark_outdated(self, pull: PullRequest, bench_run: int = 0) -> None:
+        """Say so above the comments, if they are about another commit or target."""
+        memory: Memory = self.thread.memory
+        shown = memory.shown
+        if pull.state != "open" or shown is None:
+            return
+        if reason := why_outdated(pull, shown.head, shown.branch):
+            line = markdown("These results are for ", Code(shown.head[:7]), ". ", reason)
+            if bench_run:
+                line += f" [Follow its run]({url(self.job.run_url(bench_run))})."
+            self.thread.put_notice("WARNING", f"**Outdated.** {line}", memory)
+
+
+def _is_superseded(measured: Measured, shown: Measured | None) -> bool:
+    """Results that leave out what the comments rest on must not replace them."""
+    if shown is None or (shown.head, shown.branch) != (measured.head, measured.branch):
+        return False
+    if not measured.base:
+        return bool(shown.attempts)
+    if shown.base == measured.base:
+        return not shown.attempts <= measured.attempts
+    return shown.bench_run > measured.bench_run > 0
+
+
+def _extras(subject: Subject, names: ProjectNames, whole: str | None, banner: str = "") -> Extras:
+    footer = []
+    if subject.tested != subject.head:
+        fetch = Code(f"git fetch origin {subject.tested}")
+        footer.append(markdown("The head was measured as merged into the base: ", fetch))
+        footer.append(markdown("Comment ", Code("/perf help"), " for the commands."))
+    project = markdown("Project ", Code(names.title)) if names.title else ""
+    return Extras(
+        report_url=whole,
+        banner="\n".join(filter(None, [project, banner])),
+        footer=footer,
+        commits=(subject.base, subject.tested),
+    )

@@ -1,0 +1,101 @@
+"""`warpwatch github`: the steps that the workflows call."""
+
+import os
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+import click
+
+from warpwatch.cli.options import config_option, out_option
+from warpwatch.errors import WarpwatchError
+
+if TYPE_CHECKING:
+    from warpwatch.workflow_names import ProjectNames
+
+
+@click.group()
+def github() -> None:
+    """The steps that workflows call. They read the usual GITHUB_* variables."""
+
+
+@github.command()
+@config_option
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="plan.json",
+    show_default=True,
+    help="The file to write, for `warpwatch run --plan`.",
+)
+def plan(config: Path | None, out: Path) -> None:
+    """Decide what a pull request or a push needs measured, and on which runners."""
+    from warpwatch.bot.job import Job
+    from warpwatch.bot.planning import write_plan
+
+    write_plan(Job.from_environment(), _names(config), out)
+
+
+@github.command()
+@click.argument("folders", nargs=-1, type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--pr",
+    "number",
+    type=click.IntRange(min=1),
+    metavar="NUMBER",
+    help="The pull request to post FOLDERS on, outside a pull_request job.",
+)
+@click.option(
+    "--plan",
+    "plan_file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="FOLDERS hold this plan's shards. Writes the job summary, and posts nothing.",
+)
+@config_option
+@out_option
+def report(
+    folders: tuple[Path, ...],
+    number: int | None,
+    plan_file: Path | None,
+    config: Path | None,
+    out: Path | None,
+) -> None:
+    """Post or edit the two comments and the check, and write the job summary.
+
+    FOLDERS are what `warpwatch run --out` wrote. Without any, this reports the bench run that
+    the job's event names. The check carries the verdict, so a regression does not fail this step.
+    """
+    from warpwatch.bot.folder_report import report_folders, summarise_shards
+    from warpwatch.bot.job import Job
+    from warpwatch.bot.reporting import report_run
+    from warpwatch.plan import load_plan
+
+    if plan_file and (number or out):
+        raise click.UsageError("--plan only writes the job summary, so omit --pr and --out.")
+    job, names = Job.from_environment(), _names(config)
+    if plan_file:
+        summarise_shards(job, names, load_plan(plan_file), folders)
+    elif folders or number or job.event_name.startswith(("pull_request", "push")):
+        report_folders(job, names, folders or [Path("warpwatch-out")], number, out)
+    else:
+        report_run(job, names, out)
+
+
+@github.command()
+@config_option
+def command(config: Path | None) -> None:
+    """Carry out the /perf command in a comment."""
+    from warpwatch.bot.commands import handle_comment
+    from warpwatch.bot.job import Job
+
+    handle_comment(Job.from_environment(), _names(config))
+
+
+def _names(config: Path | None) -> "ProjectNames":
+    """These steps have no checkout, so the path is a name in the repository and not a file."""
+    from warpwatch.settings import FILE_NAME
+    from warpwatch.workflow_names import ProjectNames
+
+    path = PurePosixPath(os.path.normpath(config or FILE_NAME))
+    if path.is_absolute() or ".." in path.parts:
+        raise WarpwatchError(f"--config {config}: give the path from the root of the repository.")
+    return ProjectNames(str(path if path.suffix == ".toml" else path / FILE_NAME))
