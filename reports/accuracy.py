@@ -1,7 +1,9 @@
 """What the accuracy report says."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from warpwatch.baselines.results import AccuracyRow, AccuracyVerdict, Comparison
 from warpwatch.records import CaseKey, Check
@@ -19,10 +21,14 @@ from warpwatch.reports.document import (
     list_section,
     sentence,
 )
-from warpwatch.reports.rates import device_titles
 from warpwatch.reports.tables import accepted
 
 REASON_WIDTH = 300
+LEGEND = "Errors are against the same reference, on the base → on the head."
+
+_Case = dict[str, AccuracyRow]
+"""One check's results by device or variant, worst first."""
+_REPEATS_THE_FIGURES = re.compile(r"the error is \S+ over the tolerance of [^\s;]+")
 
 _LOOKS: dict[AccuracyVerdict, tuple[str, str, Tone]] = {
     AccuracyVerdict.NEW_FAILURE: ("🔴", "new failure", "bad"),
@@ -39,29 +45,38 @@ _SEVERITY = {verdict: place for place, verdict in enumerate(_LOOKS)}
 
 
 def accuracy_document(comparison: Comparison, commits: tuple[str, str] | None = None) -> Document:
-    rows = sorted(comparison.accuracy, key=_rank)
-    cases: dict[CaseKey, list[AccuracyRow]] = defaultdict(list)
-    for row in rows:
-        cases[row.key].append(row)
-    worst = [group[0] for group in cases.values()]
-    devices = sorted({row.device or "" for row in rows})
-    changed = [group for group in cases.values() if not _is_quiet(group[0])]
+    devices = wording.device_titles(comparison.accuracy)
+    cases = _cases(((row.device or "") if devices else "", row) for row in comparison.accuracy)
+    worst = [_worst(case) for case in cases]
     sections = [
         list_section("❌ Failed", lists.build_failures(comparison.base, comparison.head)),
-        _section("", changed, devices),
+        *_sections(cases, devices if len(devices) <= wording.MOST_DEVICE_COLUMNS else {}),
     ]
-    for verdict in (AccuracyVerdict.SKIPPED, AccuracyVerdict.PASSED):
-        groups = [g for g in cases.values() if _is_quiet(g[0]) and g[0].verdict is verdict]
-        title = f"{_LOOKS[verdict][0]} {verdict.value.capitalize()}"
-        sections.append(_section(title, groups, devices, folded=True))
     red = next((row for row in worst if row.verdict is AccuracyVerdict.NEW_FAILURE), None)
+    legend = (LEGEND,) if any(map(_errors, worst)) else ()
     return Document(
         *_headline(comparison, worst),
         overview=[_tally(worst)] if worst else [],
         sections=[section for section in sections if section.size],
-        footer=list(filter(None, [footer.provenance(comparison)])),
+        footer=list(filter(None, [legend, footer.provenance(comparison)])),
         command=footer.reproduce(comparison, red.key, commits) if red else "",
     )
+
+
+def columns_section(rows: Iterable[tuple[str, AccuracyRow]], titles: Mapping[str, str]) -> Section:
+    """The checks that need a look, with a column for each variant."""
+    return replace(_sections(_cases(rows), titles)[0], title="Accuracy")
+
+
+def _cases(rows: Iterable[tuple[str, AccuracyRow]]) -> list[_Case]:
+    cases: dict[CaseKey, _Case] = defaultdict(dict)
+    for column, row in sorted(rows, key=lambda placed: _rank(placed[1])):
+        cases[row.key].setdefault(column, row)
+    return list(cases.values())
+
+
+def _worst(case: _Case) -> AccuracyRow:
+    return next(iter(case.values()))
 
 
 def _is_quiet(row: AccuracyRow) -> bool:
@@ -72,7 +87,7 @@ def _rank(row: AccuracyRow) -> tuple[float, ...]:
     """Within a verdict, the error that is furthest over its tolerance comes first."""
     error = row.head and row.head.error
     excess = error / row.tolerance if numbers.known(error) and row.tolerance else float("inf")
-    return _SEVERITY[row.verdict], _is_quiet(row), not wording.binding(row), -excess
+    return _is_quiet(row), _SEVERITY[row.verdict], not wording.binding(row), -excess
 
 
 def _headline(comparison: Comparison, worst: Sequence[AccuracyRow]) -> tuple[Line, Tone]:
@@ -117,49 +132,54 @@ def _count(verdict: AccuracyVerdict, count: int) -> str:
     return numbers.counted(count, words) if words.endswith("failure") else f"{count:,} {words}"
 
 
-def _section(
-    title: str,
-    groups: Sequence[Sequence[AccuracyRow]],
-    devices: Sequence[str],
-    *,
-    folded: bool = False,
-) -> Section:
-    results = device_titles(devices).values() if len(devices) > 1 else ["Result"]
+def _sections(cases: Sequence[_Case], titles: Mapping[str, str]) -> list[Section]:
     columns = [Column("Test", "left"), Column("Status", "center")]
-    columns += [Column(result, "left") for result in results]
-    return Section(title, [Table([_entry(group, devices) for group in groups], columns)], folded)
-
-
-def _entry(group: Sequence[AccuracyRow], devices: Sequence[str]) -> Entry:
-    worst = group[0]
-    flags = ", ".join(wording.flags(worst))
-    by_device = {row.device or "": row for row in reversed(group)}
-    cells = [
-        Cell(wording.case_name(worst.key), [(flags,)] if flags else []),
-        Cell((_LOOKS[worst.verdict][0],)),
-        *(_result(by_device.get(device), marked=len(devices) > 1) for device in devices),
+    columns += [Column(title, "left") for title in titles.values() or ["Result"]]
+    entries: dict[str, list[Entry]] = {"": []}
+    for case in cases:
+        worst = _worst(case)
+        mark, words, _ = _LOOKS[worst.verdict]
+        fold = f"{mark} {words.capitalize()}" if _is_quiet(worst) else ""
+        entries.setdefault(fold, []).append(_entry(case, titles))
+    return [
+        Section(title, [Table(found, columns)] if found else [], folded=bool(title))
+        for title, found in entries.items()
     ]
-    return Entry(cells, _rank(worst))
 
 
-def _result(row: AccuracyRow | None, *, marked: bool) -> Cell:
+def _entry(case: _Case, titles: Mapping[str, str]) -> Entry:
+    where, worst = next(iter(case.items()))
+    tags = ", ".join(filter(None, ["" if titles else wording.label(where), *wording.flags(worst)]))
+    results = [_column_result(case.get(key)) for key in titles] or [_result(worst)]
+    test = Cell(wording.case_name(worst.key), [(tags,)] if tags else [])
+    return Entry([test, Cell((_LOOKS[worst.verdict][0],)), *results], _rank(worst))
+
+
+def _result(row: AccuracyRow) -> Cell:
+    _, words, tone = _LOOKS[row.verdict]
+    text = ": ".join(filter(None, [words.capitalize(), ", ".join(_errors(row))]))
+    return Cell((text,), _explanation(row), tone)
+
+
+def _column_result(row: AccuracyRow | None) -> Cell:
     if row is None:
         return Cell((numbers.ABSENT,))
     mark, words, tone = _LOOKS[row.verdict]
-    errors = _errors(row)
-    text = f"{mark + ' ' if marked else ''}{words.capitalize()}{': ' + errors if errors else ''}"
-    small: list[Line] = [(sentence(row.reason, REASON_WIDTH),)] if row.reason else []
-    if row.accepted:
-        small.append(accepted(row.accepted))
-    return Cell((text,), small, tone)
+    small = [*((text,) for text in _errors(row)), *_explanation(row)]
+    return Cell((f"{mark} {words}",), small, tone, unbroken=True)
 
 
-def _errors(row: AccuracyRow) -> str:
+def _explanation(row: AccuracyRow) -> list[Line]:
+    worth_saying = row.reason and not _REPEATS_THE_FIGURES.fullmatch(row.reason)
+    lines: list[Line] = [(sentence(row.reason, REASON_WIDTH),)] if worth_saying else []
+    return [*lines, accepted(row.accepted)] if row.accepted else lines
+
+
+def _errors(row: AccuracyRow) -> list[str]:
     if not any(check and numbers.known(check.error) for check in (row.base, row.head)):
-        return ""
-    text = f"error {_error(row.base)} → {_error(row.head)}"
-    tolerance = row.tolerance
-    return f"{text}, tolerance {numbers.error(tolerance)}" if numbers.known(tolerance) else text
+        return []
+    held_to = [f"tolerance {numbers.error(row.tolerance)}"] if numbers.known(row.tolerance) else []
+    return [f"error {_error(row.base)} → {_error(row.head)}", *held_to]
 
 
 def _error(check: Check | None) -> str:

@@ -14,6 +14,7 @@ LIMIT = 60_000
 """Bytes. GitHub refuses a comment of over 65,536 characters, and the bot adds its marker."""
 
 _FIRST_TRY = 512
+_OPEN_PLOTS = 3
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ def _markdown(document: Document, extras: Extras) -> str:
         "comment.md.j2",
         document=document,
         extras=extras,
+        open_plots=len(extras.images) <= _OPEN_PLOTS,
         whole_report=_whole_report(extras),
     )
 

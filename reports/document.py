@@ -21,6 +21,8 @@ class Cell:
     small: Sequence[Line] = ()
     """Lines in small print below the text."""
     tone: Tone = "plain"
+    unbroken: bool = False
+    """A number stays on one line with its unit or mark."""
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,8 @@ LOG_WIDTH = 300
 
 # GitHub finds mentions, issue numbers, emoji codes and mathematics after it has parsed the
 # Markdown, so backslashes and entities do not stop them. Only a code span does.
-_ACTIVE_WORD = re.compile(
-    r"[\\`*~\[\]|@#$]|[<&:]\S|\S<|(?<![^\W_])_|_(?![^\W_])|www\.|gh-\d", re.IGNORECASE
-)
+_ACTIVE_WORD = re.compile(r"[|@#$]|:\S|www\.|gh-\d", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*~\[\]<&]|(?<![^\W_])_|_(?![^\W_])")
 _OPENS_BLOCK = re.compile(r"[-+=]+$|>|\d+[.)]$")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
@@ -108,7 +107,7 @@ def _words(text: str, at_start: bool) -> Iterator[str]:
             core = word.rstrip(",.;")
             yield from (Code(core), word[len(core) :])
         else:
-            yield word
+            yield _MARKUP.sub(r"\\\g<0>", word)
 
 
 def _longest_backticks(text: str) -> int:

@@ -1,21 +1,26 @@
 """The files that `--out` receives."""
 
 import json
+from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
 from warpwatch.baselines.results import Comparison
 from warpwatch.reports.accuracy import accuracy_document
-from warpwatch.reports.comments import fitted
+from warpwatch.reports.comments import Extras, fitted
 from warpwatch.reports.escaping import printable
+from warpwatch.reports.plots import draw_plots
 from warpwatch.reports.preview import preview
 from warpwatch.reports.rates import rate_document
+from warpwatch.reports.variants import Variants
 
 
 def write_folder(comparison: Comparison, out: Path) -> None:
     rates, accuracy = rate_document(comparison), accuracy_document(comparison)
-    whole = [fitted(rates, limit=None), fitted(accuracy, limit=None)]
-    write_texts(
+    plots = draw_plots(comparison)
+    embedded = Extras(images=[(plot.title, _data_url(plot.png)) for plot in plots])
+    whole = [fitted(rates, embedded, limit=None), fitted(accuracy, limit=None)]
+    _write(
         out,
         {
             "comparison.json": json_text(comparison.to_dict()),
@@ -24,9 +29,26 @@ def write_folder(comparison: Comparison, out: Path) -> None:
             "report.html": preview(printable("".join(rates.headline)), whole),
         },
     )
+    for plot in plots:
+        (out / plot.file_name).write_bytes(plot.png)
 
 
-def write_texts(out: Path, files: dict[str, str]) -> None:
+def write_variants_folder(variants: Variants, out: Path) -> None:
+    document = variants.document()
+    whole = fitted(document, limit=None)
+    files = {
+        "variants.json": json_text(variants.to_dict()),
+        "variants.md": whole,
+        "report.html": preview(printable("".join(document.headline)), [whole]),
+    }
+    _write(out, files)
+
+
+def _data_url(png: bytes) -> str:
+    return f"data:image/png;base64,{b64encode(png).decode()}"
+
+
+def _write(out: Path, files: dict[str, str]) -> None:
     out.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (out / name).write_text(text, encoding="utf-8")

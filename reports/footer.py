@@ -62,15 +62,18 @@ def commit(run: Run) -> Line:
     return joined(parts, " ")
 
 
-def reproduce(comparison: Comparison, key: CaseKey, commits: tuple[str, str] | None) -> str:
-    """The command that measures one case again. Empty for results that came from files."""
+def reproduce(comparison: Comparison, key: CaseKey | None, commits: tuple[str, str] | None) -> str:
+    """The command that measures a case, or all, again. Empty for results that came from files."""
     base, head = commits or (comparison.base.commit or "", comparison.head.commit or "")
     if not (_COMMIT.fullmatch(base) and _COMMIT.fullmatch(head)):
         return ""
+    if not commits:  # Others may have to be fetched, which takes the whole name.
+        base, head = base[:12], head[:12]
     words = ["warpwatch", "run", "--base", base]
     if commits or not comparison.head.dirty:
         words += ["--head", head]
-    words += ["-k", exactly(*key)]
+    if key:
+        words += ["-k", exactly(*key)]
     if comparison.head.config:
         words += ["--config", comparison.head.config]
     command = shlex.join(map(printable, words))

@@ -1,24 +1,34 @@
-"""The first line of the rate report, and the counts below it."""
+"""The first line of the rate report."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from warpwatch.baselines.results import Comparison, Outcome, Row, Summary, Verdict
+from warpwatch.baselines.results import Comparison, Outcome, Row, Verdict
 from warpwatch.records import HOST, CaseKey
 from warpwatch.reports import lists, wording
-from warpwatch.reports.document import Line, Tone, joined, listing, name, sentence
+from warpwatch.reports.document import (
+    Line,
+    Section,
+    Tone,
+    item,
+    joined,
+    list_section,
+    listing,
+    name,
+    sentence,
+)
 from warpwatch.reports.numbers import counted, known, percent
 
 NAMES = 3
 NAME_WIDTH = 48
-MOST_SUMMARIES = 12
-MOST_FIGURES = 4
+MISSING_WIDTH = 80
 
 
 def headline(comparison: Comparison, rows: Sequence[Row]) -> tuple[Line, Tone]:
     """The verdict, then whatever limits it. Only a report that checked everything is green."""
     tone, mark, verdict = _verdict(comparison, rows)
-    doubts = _doubts(comparison, rows)
+    # Beside a red verdict these would only be clutter; the counts below it have them.
+    doubts = [] if tone == "bad" else _open_counts(rows)
+    doubts += filter(None, [*_unchecked(rows), missing(comparison)])
     accuracy = _accuracy(comparison)
     if tone == "good" and doubts:
         tone, mark = "doubt", wording.MARKS[Verdict.UNSURE]
@@ -26,40 +36,6 @@ def headline(comparison: Comparison, rows: Sequence[Row]) -> tuple[Line, Tone]:
         tone, mark = "bad", wording.MARKS[Verdict.FAILED]
     clauses = [(f"{mark} {verdict}",), accuracy, *doubts, edited_suites(comparison)]
     return joined(clauses, "; "), tone
-
-
-def counts(rows: Sequence[Row]) -> list[Line]:
-    """A line for each figure. A case counts once, by its worst device."""
-    worst: dict[str, dict[CaseKey, Verdict]] = defaultdict(dict)
-    for row in sorted(rows, key=lambda row: wording.SEVERITY[row.verdict]):
-        worst[row.figure].setdefault(row.key, row.verdict)
-    lines: list[Line] = []
-    for figure in sorted(worst)[:MOST_FIGURES]:
-        title = wording.figure_name(figure)
-        lead = f"{title[:1].upper()}{title[1:]}: " if figure else ""
-        lines.append((lead + tally(worst[figure].values()),))
-    return lines
-
-
-def tally(verdicts: Iterable[Verdict]) -> str:
-    found = Counter(verdicts)
-    return " · ".join(
-        f"{wording.MARKS.get(verdict, '')} {found[verdict]:,} {verdict.value}".lstrip()
-        for verdict in wording.SEVERITY
-        if found[verdict]
-    )
-
-
-def summaries(found: Sequence[Summary], *, name_devices: bool) -> Line:
-    parts: list[Line] = [
-        (
-            *((name(summary.suite, wording.LABEL_WIDTH), " ") if summary.suite else ()),
-            f"on {wording.label(summary.device)} " if name_devices and summary.device else "",
-            f"{percent(summary.change)} over {counted(summary.cases, 'case')}",
-        )
-        for summary in sorted(found, key=lambda summary: summary.change)
-    ]
-    return ("Mean change in speed: ", *listing(parts, MOST_SUMMARIES)) if parts else ()
 
 
 def edited_suites(comparison: Comparison) -> Line:
@@ -73,8 +49,15 @@ def edited_suites(comparison: Comparison) -> Line:
 
 
 def missing(comparison: Comparison) -> Line:
-    parts = [(sentence(text, 80).rstrip("."),) for text in lists.missing(comparison)]
+    parts = [(sentence(text, MISSING_WIDTH).rstrip("."),) for text in lists.missing(comparison)]
     return ("missing: ", *listing(parts, NAMES)) if parts else ()
+
+
+def missing_in_full(comparison: Comparison) -> Section:
+    """Empty if the headline has said it all."""
+    texts = lists.missing(comparison)
+    said = len(texts) <= NAMES and all(len(text) <= MISSING_WIDTH for text in texts)
+    return list_section("Missing results", [] if said else (item(sentence(t)) for t in texts))
 
 
 def _verdict(comparison: Comparison, rows: Sequence[Row]) -> tuple[Tone, str, str]:
@@ -89,7 +72,8 @@ def _verdict(comparison: Comparison, rows: Sequence[Row]) -> tuple[Tone, str, st
     ]
     if text := "; ".join(trouble for trouble in troubles if isinstance(trouble, str)):
         mark = wording.MARKS[Verdict.SLOWER if slower and not broken else Verdict.FAILED]
-        return "bad", mark, text[0].upper() + text[1:]
+        so = ", so nothing was compared" if broken and not compared else ""
+        return "bad", mark, text[0].upper() + text[1:] + so
     if not compared:
         if comparison.accuracy and not comparison.rows:
             return "plain", "⚪", "Speed was not measured"
@@ -124,7 +108,7 @@ def _all_clear(rows: Sequence[Row], compared: int) -> str:
         excuses = sorted({"accepted" if row.accepted else "not gating" for row in slower})
         cases = _with_verb(len(_cases(slower, Verdict.SLOWER)), "is", "are")
         return f"No blocking slowdown: {cases} slower but {' or '.join(excuses)}"
-    found = " found" if _cases(rows, Verdict.UNSURE) else ""
+    found = " found" if _cases(rows, Verdict.UNSURE, Verdict.FAILED) else ""
     text = f"No slowdown{found} in {counted(compared, 'case')}"
     faster = [row for row in rows if row.verdict is Verdict.FASTER and row.figure != HOST]
     if gains := [row.change for row in faster if known(row.change)]:
@@ -134,20 +118,23 @@ def _all_clear(rows: Sequence[Row], compared: int) -> str:
     return text
 
 
-def _doubts(comparison: Comparison, rows: Sequence[Row]) -> list[Line]:
+def _open_counts(rows: Sequence[Row]) -> list[Line]:
     open_rows = [row for row in rows if row.in_doubt]
     unsure = len(_cases(open_rows, Verdict.UNSURE))
     standing = len(_cases(open_rows, Verdict.FAILED))
     apart = len(_cases([row for row in rows if wording.binding(row)], Verdict.INCOMPARABLE))
-    doubts = [
-        (f"{unsure:,} unsure",) if unsure else (),
-        (f"{_with_verb(standing, 'fails', 'fail')} on both sides",) if standing else (),
-        (f"{apart:,} incomparable",) if apart else (),
-        _named([row for row in open_rows if not row.figure], Verdict.REMOVED),
-        _named(open_rows, Verdict.SKIPPED),
-        missing(comparison),
-    ]
-    return list(filter(None, doubts))
+    clauses = {
+        f"{unsure:,} unsure": unsure,
+        f"{_with_verb(standing, 'fails', 'fail')} on both sides": standing,
+        f"{apart:,} incomparable": apart,
+    }
+    return [(clause,) for clause, count in clauses.items() if count]
+
+
+def _unchecked(rows: Sequence[Row]) -> list[Line]:
+    """Gating cases that the head no longer measures, by name."""
+    lost = [row for row in rows if row.in_doubt]
+    return [_named(lost, Verdict.REMOVED), _named(lost, Verdict.SKIPPED)]
 
 
 def _accuracy(comparison: Comparison) -> Line:
@@ -156,10 +143,17 @@ def _accuracy(comparison: Comparison) -> Line:
 
 
 def _named(rows: Sequence[Row], verdict: Verdict) -> Line:
-    keys = _cases(rows, verdict)
-    names = [wording.case_name(key, qualified=False, width=NAME_WIDTH) for key in keys]
-    verb = "was" if len(keys) == 1 else "were"
-    return (*listing(names, NAMES), f" {verb} {verdict.value}") if keys else ()
+    figures = {row.key: row.figure for row in rows if row.verdict is verdict}
+    figures |= {row.key: "" for row in rows if row.verdict is verdict and not row.figure}
+    names = [
+        (
+            *wording.case_name(key, qualified=False, width=NAME_WIDTH),
+            f" ({wording.figure_name(figure)})" if figure else "",
+        )
+        for key, figure in figures.items()
+    ]
+    verb = "was" if len(names) == 1 else "were"
+    return (*listing(names, NAMES), f" {verb} {verdict.value}") if names else ()
 
 
 def _cases(rows: Sequence[Row], *verdicts: Verdict) -> list[CaseKey]:

@@ -1,7 +1,9 @@
 """The columns and cells of a table of measurements."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from enum import Enum, auto
+from itertools import groupby
 from typing import Protocol
 
 from warpwatch.baselines.results import Row, Verdict
@@ -82,9 +84,13 @@ class SweepLayout:
             *(numbers.fixed(metric(row, key), 0).replace(",", "") for key in ("N", "Outputs")),
             numbers.fixed((moved_bytes(row) or 0) / 1e6),
             *_quantities(row),
-            numbers.fixed(gigabytes_per_second(row, row.head_value), 1),
+            numbers.fixed(gigabytes_per_second(row, row.head_value), 1).replace(",", ""),
         ]
-        return [*(Cell((text,)) for text in texts), _marked_change(row), _interval(row)]
+        return [
+            *(Cell((text,), unbroken=True) for text in texts),
+            _marked_change(row),
+            _interval(row),
+        ]
 
 
 class ValueLayout:
@@ -112,8 +118,8 @@ class ValueLayout:
         diff = numbers.percent(row.change, 2, signed=False)
         return [
             *([_batch(row)] if self._batches else []),
-            Cell((new,)),
-            Cell((old,)),
+            Cell((new,), unbroken=True),
+            Cell((old,), unbroken=True),
             Cell((diff,), tone=TONES.get(row.verdict, "plain")),
             Cell((MARKS[row.verdict],)),
             _interval(row),
@@ -145,13 +151,12 @@ class SideBySideLayout:
             return Cell((f"{MARKS[row.verdict]} failed",), tone="bad")
         if not row.compared:
             return Cell((row.verdict.value,))
-        change = _marked_change(row)
-        return Cell(change.text, [_interval(row).text, (self.values(row),)], change.tone)
+        return replace(_marked_change(row), small=[*self.values(row), *_interval(row).small])
 
-    def values(self, row: Row) -> str:
+    def values(self, row: Row) -> list[Line]:
         old, new = _quantities(row)
         unit = new.partition(" ")[2]
-        return f"{old.removesuffix(f' {unit}')} → {new}"
+        return [(f"{old.removesuffix(f' {unit}')} → {new}",)]
 
 
 def solution_change(row: Row) -> Line:
@@ -167,8 +172,8 @@ def solution_change(row: Row) -> Line:
 
 def _only_in(parts: Sequence[str], others: Sequence[str]) -> str:
     shared = set(others)
-    own = [part for part in parts if part not in shared]
-    return f"…{'…'.join(own)}…" if own else ""
+    runs = groupby(parts, key=shared.__contains__)
+    return "".join("…" if same else "_".join(run) for same, run in runs).strip("…")
 
 
 def _batch(row: Row) -> Cell:
@@ -188,11 +193,10 @@ def _quantities(row: Row) -> tuple[str, str]:
 
 def _marked_change(row: Row) -> Cell:
     text = f"{numbers.percent(row.change)} {MARKS[row.verdict]}"
-    return Cell((text,), tone=TONES.get(row.verdict, "plain"))
+    return Cell((text,), tone=TONES.get(row.verdict, "plain"), unbroken=True)
 
 
 def _interval(row: Row) -> Cell:
-    bounds = numbers.interval(row.interval)
-    if row.confirmed:
-        return Cell((bounds or numbers.ABSENT,))
-    return Cell((f"{bounds}, unconfirmed" if bounds else "unconfirmed",))
+    """In small print, so that a sweep's nine columns fit the width of a comment."""
+    lines = [numbers.interval(row.interval), "" if row.confirmed else "unconfirmed"]
+    return Cell((), [(line,) for line in lines if line])

@@ -1,7 +1,7 @@
 """The parts of a report that are lists: failures, cases left out, resources and notes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from warpwatch.baselines.results import Comparison, ResourceChange, Row, Verdict
 from warpwatch.records import CaseKey, Run
@@ -24,7 +24,8 @@ OPEN_LIST = 10
 """A longer list of things that do not gate is folded."""
 
 LEFT_OUT = (Verdict.REMOVED, Verdict.SKIPPED, Verdict.INCOMPARABLE, Verdict.NEW)
-_SIDES = {"base": " on the base", "head": " on the head", "both": " on both sides", None: ""}
+Sides = Mapping[str | None, str]
+SIDES: Sides = {"base": " on the base", "head": " on the head", "both": " on both sides", None: ""}
 
 
 def reportable_rows(comparison: Comparison) -> list[Row]:
@@ -50,12 +51,12 @@ def build_failures(base: Run, head: Run) -> list[Entry]:
     ]
 
 
-def failures(rows: Iterable[tuple[str, Row]]) -> list[Entry]:
+def failures(rows: Iterable[tuple[str, Row]], sides: Sides = SIDES) -> list[Entry]:
     """Cases that failed in the same way, as when their suite crashed, share an item."""
     groups: dict[tuple[Line, str], list[tuple[str, Row]]] = defaultdict(list)
     for where, row in rows:
         if row.verdict is Verdict.FAILED:
-            groups[_failure(row), _log(row)].append((where, row))
+            groups[_failure(row, sides), _log(row)].append((where, row))
     return [
         item(
             *listing([_subject(row, where) for where, row in group], NAMES_PER_ITEM),
@@ -82,15 +83,12 @@ def unmeasured(rows: Iterable[tuple[str, Row]]) -> list[Table]:
 def not_compared(rows: Iterable[tuple[str, Row]]) -> Section:
     chosen = [(where, row) for where, row in rows if row.verdict in LEFT_OUT]
     items = [item(*_subject(row, where), *_absence(row), rank=rank(row)) for where, row in chosen]
-    return list_section("Not compared", items, folded=len(items) > OPEN_LIST)
+    folded = len(items) > OPEN_LIST
+    return list_section("Not compared", items, folded=folded)
 
 
 def missing(comparison: Comparison) -> list[str]:
     return list(dict.fromkeys([*comparison.head.missing, *comparison.base.missing]))
-
-
-def missing_results(comparison: Comparison) -> Section:
-    return list_section("Missing results", (item(sentence(text)) for text in missing(comparison)))
 
 
 def resources(changes: Sequence[ResourceChange], *, name_devices: bool) -> Section:
@@ -112,10 +110,10 @@ def _named(key: CaseKey, *details: str) -> Line:
     return (*wording.case_name(key), f" ({detail})" if detail else "")
 
 
-def _failure(row: Row) -> Line:
+def _failure(row: Row, sides: Sides) -> Line:
     flags = ", ".join(flag for flag in wording.flags(row) if flag != "accepted")
     return (
-        f" failed{_SIDES[row.failed_on]}",
+        f" failed{sides[row.failed_on]}",
         f" ({flags})" if flags else "",
         f": {sentence(row.reason)}" if row.reason else "",
         *((" · ", *accepted(row.accepted)) if row.accepted else ()),
@@ -141,8 +139,12 @@ def _absence(row: Row) -> Line:
 def _resource(change: ResourceChange, name_devices: bool) -> Entry:
     where = wording.label(change.device or "") if name_devices else ""
     growth = change.head / change.base - 1 if change.base else None
-    old = numbers.quantity(change.base, change.unit, beside=change.head)
-    new = numbers.quantity(change.head, change.unit, beside=change.base)
+    old, new = (
+        numbers.duration(value)
+        if change.unit == "s" and numbers.known(value)
+        else numbers.quantity(value, change.unit)
+        for value in (change.base, change.head)
+    )
     what = wording.label(change.what)
     return item(
         what[:1].upper() + what[1:],

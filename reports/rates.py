@@ -2,64 +2,71 @@
 
 from collections.abc import Sequence
 
-from warpwatch.baselines.results import Comparison, Row, Verdict
-from warpwatch.reports import footer, headline, lists, tables, wording
-from warpwatch.reports.document import Document, Line, list_section
+from warpwatch.baselines.results import Comparison, Row, Verdict, build_failed
+from warpwatch.records import HOST
+from warpwatch.reports import footer, headline, lists, overview, tables, wording
+from warpwatch.reports.document import Document, Line, joined, list_section
 from warpwatch.reports.layouts import Kind, Layout, SideBySideLayout, SweepLayout, ValueLayout
+from warpwatch.reports.numbers import counted
 
-SIGN = "Diff and Change are the change in speed: negative is slower."
+SIGN = "Percentages are changes in speed: negative is slower."
 UNCONFIRMED = "Unconfirmed rows do not rest on several processes a side, so they may be noise."
 
 
 def rate_document(comparison: Comparison, commits: tuple[str, str] | None = None) -> Document:
     rows = lists.reportable_rows(comparison)
-    devices = sorted({row.device or "" for row in rows if row.verdict in wording.MARKS})
-    several = len(devices) > 1
-    placed = [((row.device or "") if several else "", row) for row in rows]
+    devices = wording.device_titles(row for row in rows if row.verdict in wording.MARKS)
+    side_by_side = 0 < len(devices) <= wording.MOST_DEVICE_COLUMNS
+    placed = [((row.device or "") if devices else "", row) for row in rows]
 
     def layout_for(kind: Kind, members: Sequence[Row]) -> Layout:
-        if several:
-            return SideBySideLayout(kind, members, device_titles(devices))
+        if side_by_side:
+            return SideBySideLayout(kind, members, devices)
         if kind is Kind.SWEEP:
             return SweepLayout()
         old, new = map(wording.side_name, (comparison.base, comparison.head))
         return ValueLayout(kind, members, old, new)
 
-    measured = tables.measured_sections(tables.bands(placed), layout_for)
+    measured = tables.measured_sections(tables.bands(placed, join=side_by_side), layout_for)
     failures = [*lists.build_failures(comparison.base, comparison.head), *lists.failures(placed)]
     measured[Verdict.UNSURE].tables += lists.unmeasured(placed)
     sections = [
         measured[Verdict.SLOWER],
         list_section(f"{wording.MARKS[Verdict.FAILED]} Failed", failures),
-        lists.missing_results(comparison),
+        headline.missing_in_full(comparison),
         measured[Verdict.UNSURE],
         measured[Verdict.FASTER],
         lists.not_compared(placed),
-        lists.resources(comparison.resources, name_devices=several),
+        lists.resources(comparison.resources, name_devices=bool(devices)),
         lists.notes(comparison.notes),
+        overview.means_section(comparison.summaries),
         measured[Verdict.UNCHANGED],
     ]
-    overview = [
-        *headline.counts(rows),
-        headline.summaries(comparison.summaries, name_devices=several),
-    ]
-    red = [row for row in rows if row.verdict in (Verdict.SLOWER, Verdict.FAILED)]
-    worst = min(red, key=lambda row: (not wording.binding(row), tables.rank(row)), default=None)
     return Document(
         *headline.headline(comparison, rows),
-        overview=list(filter(None, overview)),
+        overview=list(filter(None, [overview.tally(rows), overview.means(comparison.summaries)])),
         sections=[section for section in sections if section.tables],
         footer=list(filter(None, [legend(rows), footer.provenance(comparison)])),
-        command=footer.reproduce(comparison, worst.key, commits) if worst else "",
+        command=_command(comparison, rows, commits),
     )
 
 
-def device_titles(devices: Sequence[str]) -> dict[str, str]:
-    return {device: wording.label(device) or "Unknown device" for device in devices}
-
-
 def legend(rows: Sequence[Row]) -> Line:
-    measured = [row for row in rows if row.compared]
-    if all(row.confirmed for row in measured):
-        return (SIGN,) if measured else ()
-    return (f"{SIGN} {UNCONFIRMED}",)
+    compared = [row for row in rows if row.compared]
+    hosts = [row for row in compared if row.figure == HOST]
+    moved = {row.key for row in hosts if row.verdict is not Verdict.UNCHANGED}
+    steady = len({row.key for row in hosts} - moved)
+    sentences = [
+        SIGN if compared else "",
+        "" if all(row.confirmed for row in compared) else UNCONFIRMED,
+        f"Host time per call is unchanged in {counted(steady, 'case')}." if steady else "",
+    ]
+    return joined(((text,) for text in sentences if text), " ")
+
+
+def _command(comparison: Comparison, rows: Sequence[Row], commits: tuple[str, str] | None) -> str:
+    red = [row for row in rows if row.verdict in (Verdict.SLOWER, Verdict.FAILED)]
+    if not red and not build_failed(comparison.head):
+        return ""
+    worst = min(red, key=lambda row: (not row.blocks, tables.rank(row)), default=None)
+    return footer.reproduce(comparison, worst and worst.key, commits)

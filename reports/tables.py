@@ -1,7 +1,7 @@
 """Sorts measured rows into sections by verdict, and each section into tables by suite."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,7 @@ from warpwatch.baselines.results import Row, Verdict
 from warpwatch.records import HOST, CaseKey
 from warpwatch.reports import wording
 from warpwatch.reports.document import Cell, Entry, Line, Section, Table, joined, name, sentence
-from warpwatch.reports.layouts import Kind, Layout, kind_of, solution_change
+from warpwatch.reports.layouts import Kind, Layout, SideBySideLayout, kind_of, solution_change
 from warpwatch.reports.numbers import known
 
 MEASURED = (Verdict.SLOWER, Verdict.UNSURE, Verdict.FASTER, Verdict.UNCHANGED)
@@ -33,15 +33,15 @@ def rank(row: Row) -> tuple[float, ...]:
     change = row.change if known(row.change) else 0.0
     excused = row.verdict is not Verdict.FASTER and not wording.binding(row)
     size = -change if row.verdict is Verdict.FASTER else change
-    return wording.SEVERITY[row.verdict], excused, row.figure == HOST, size
+    return wording.SEVERITY[row.verdict], excused, row.figure == HOST, bool(row.figure), size
 
 
-def bands(rows: Iterable[tuple[str, Row]]) -> list[Band]:
-    """Join the rows of each case and figure. Each row comes with its column's key."""
+def bands(rows: Iterable[tuple[str, Row]], *, join: bool) -> list[Band]:
+    """Each row comes with its device or variant. `join` puts a case's rows side by side."""
     found: dict[tuple[CaseKey, str], list[dict[str, Row]]] = defaultdict(list)
     for column, row in rows:
         lines = found[row.key, row.figure]
-        if not lines or column in lines[-1]:
+        if not (join and lines) or column in lines[-1]:
             lines.append({})
         lines[-1][column] = row
     return [
@@ -93,26 +93,31 @@ def _table(lines: Sequence[Band], layout: Layout) -> Table:
 
 def _entry(line: Band, layout: Layout, usual_method: str) -> Entry:
     key = line.worst.key
-    rows = [row for row in line.rows.values() if row.compared]
-    has_batch = key.batch is None or any(column.title == "Batch" for column in layout.columns)
-    tags = [] if has_batch else [f"batch {key.batch}"]
-    tags += [method for method in map(wording.method, rows) if method and method != usual_method]
-    tags += [flag for row in rows for flag in wording.flags(row)]
-    small: list[Line] = [(", ".join(dict.fromkeys(tags)),)] if tags else []
-    small += dict.fromkeys(filter(None, map(solution_change, rows)))
-    remarks = [
-        (_subject(row, column if len(line.rows) > 1 else ""), remark)
-        for column, row in line.rows.items()
-        if row.compared
-        for remark in _remarks(row)
-    ]
-    cells = [Cell((name(key.name),), small), *layout.cells(line.rows)]
+    rows = {column: row for column, row in line.rows.items() if row.compared}
+    titles = {column.title for column in layout.columns}
+    # Whatever the table has no column for stands below the name.
+    tags = [] if key.batch is None or "Batch" in titles else [f"batch {key.batch}"]
+    tags += [] if isinstance(layout, SideBySideLayout) else map(wording.label, rows)
+    tags += [method for method in map(wording.method, rows.values()) if method != usual_method]
+    tags += [flag for row in rows.values() for flag in wording.flags(row)]
+    small = [joined(((tag,) for tag in dict.fromkeys(tags) if tag), ", ")]
+    small += [(*what, *where) for what, where in _by_column(rows, lambda r: [solution_change(r)])]
+    subject = wording.case_name(key, qualified=False)
+    remarks = [((*subject, *where), what) for what, where in _by_column(rows, _remarks)]
+    cells = [Cell((name(key.name),), list(filter(None, small))), *layout.cells(line.rows)]
     return Entry(cells, rank(line.worst), remarks)
 
 
-def _subject(row: Row, column: str) -> Line:
-    where = [f" ({wording.label(column)})"] if column else []
-    return (*wording.case_name(row.key, qualified=False), *where)
+def _by_column(
+    rows: dict[str, Row], say: Callable[[Row], list[Line]]
+) -> Iterator[tuple[Line, Line]]:
+    """Each thing that is said of the rows, and the columns it holds for unless it holds for all."""
+    said: dict[Line, list[str]] = defaultdict(list)
+    for column, row in rows.items():
+        for what in filter(None, say(row)):
+            said[what].append(wording.label(column))
+    for what, columns in said.items():
+        yield what, () if len(columns) == len(rows) else (f" ({', '.join(columns)})",)
 
 
 def _remarks(row: Row) -> list[Line]:

@@ -43,5 +43,8 @@ def _line(line: Line) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    small = "".join(f"<br><sub>{_line(line)}</sub>" for line in cell.small)
-    return escaping.table_cell(_line(cell.text) + small)
+    text = _line(cell.text)
+    if cell.unbroken:
+        text = text.replace(" ", "\N{NO-BREAK SPACE}")
+    small = [f"<sub>{_line(line)}</sub>" for line in cell.small]
+    return escaping.table_cell("<br>".join(filter(None, [text, *small])))

@@ -29,7 +29,7 @@ def print_document(console: Console, document: Document) -> None:
         _print_section(console, section)
     if shown.command:
         console.print()
-        _print(console, ("To reproduce the worst row:",))
+        _print(console, ("To reproduce the worst result:",))
         _print(console, (f"  {shown.command}",))
     if shown.footer:
         console.print()
@@ -92,10 +92,9 @@ def _print_list(console: Console, table: Table) -> None:
 
 
 def _text(cell: Cell) -> Text:
-    text = Text.assemble((log_line("".join(cell.text)), _STYLES[cell.tone]))
-    for line in cell.small:
-        text.append("\n" + log_line("".join(line)), "dim")
-    return text
+    lines = [Text(log_line("".join(cell.text)), _STYLES[cell.tone])] if cell.text else []
+    lines += [Text(log_line("".join(line)), "dim") for line in cell.small]
+    return Text("\n").join(lines)
 
 
 def _print(console: Console, line: Line, style: str = "") -> None:

@@ -1,5 +1,7 @@
 """The marks and words that every report shares."""
 
+from collections.abc import Iterable
+
 from warpwatch.baselines.results import AccuracyRow, Row, Verdict, build_failed
 from warpwatch.records import HOST, CaseKey, Run, SideName
 from warpwatch.reports.document import NAME_WIDTH, Line, Tone, name
@@ -7,6 +9,9 @@ from warpwatch.reports.escaping import clipped
 
 LABEL_WIDTH = 60
 """For suites, devices, figures and the like."""
+
+MOST_DEVICE_COLUMNS = 8
+"""With more devices than this, each result gets a row of its own."""
 
 MARKS = {
     Verdict.SLOWER: "🔴",
@@ -78,6 +83,14 @@ def flags(row: Row | AccuracyRow) -> list[str]:
 def binding(row: Row | AccuracyRow) -> bool:
     """The row has a say in the check."""
     return row.gating and not row.accepted
+
+
+def device_titles(rows: Iterable[Row | AccuracyRow]) -> dict[str, str]:
+    """A column's title for each device. Empty if there are not several to tell apart."""
+    devices = {row.device or "" for row in rows}
+    if len(devices - {""}) < 2:
+        return {}
+    return {device: label(device) or "Unknown device" for device in sorted(devices)}
 
 
 def failed_builds(base: Run, head: Run) -> list[SideName]:

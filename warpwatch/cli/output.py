@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
@@ -9,10 +10,11 @@ from rich.console import Console
 
 from warpwatch.baselines.results import Comparison
 from warpwatch.reports.accuracy import accuracy_document
-from warpwatch.reports.comments import rate_comment
-from warpwatch.reports.folder import json_text, write_folder
+from warpwatch.reports.comments import fitted, rate_comment
+from warpwatch.reports.folder import json_text, write_folder, write_variants_folder
 from warpwatch.reports.rates import rate_document
 from warpwatch.reports.terminal import print_document, print_headline
+from warpwatch.reports.variants import Variants
 
 LOG_WIDTH = 400
 """A file or a CI log has no edge, and a row that stays on one line can be searched for."""
@@ -34,6 +36,24 @@ def show(comparison: Comparison, output_format: str, out: Path | None) -> None:
             _point_to(out)
 
 
+def show_variants(
+    comparisons: Mapping[str, Comparison], baseline: str, output_format: str, out: Path | None
+) -> None:
+    """`comparisons` holds each other variant against the baseline, by the variant's name."""
+    variants = Variants(comparisons, baseline)
+    try:
+        if output_format == "json":
+            click.echo(json_text(variants.to_dict()), nl=False)
+        elif output_format == "markdown":
+            click.echo(fitted(variants.document()).encode(), nl=False)
+        else:
+            print_document(result_console(), variants.document())
+    finally:
+        if out is not None:
+            write_variants_folder(variants, out)
+            _point_to(out)
+
+
 def result_console() -> Console:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every locale has the marks.
@@ -45,7 +65,8 @@ def _show_tables(comparison: Comparison) -> None:
     documents = [rate_document(comparison)]
     if comparison.accuracy:
         documents.append(accuracy_document(comparison))
-        documents[1].footer, documents[0].footer = documents[0].footer, []
+        rates, accuracy = documents
+        accuracy.footer, rates.footer = list(dict.fromkeys(rates.footer + accuracy.footer)), []
     for index, document in enumerate(documents):
         if index:
             console.print()

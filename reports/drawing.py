@@ -1,0 +1,281 @@
+"""Draws one sweep: bandwidth and time against size, and a map of the change over its shapes."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Sequence
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from warpwatch.baselines.results import Verdict
+from warpwatch.reports import numbers
+from warpwatch.reports.escaping import clipped, printable
+from warpwatch.reports.sweeps import Floor, Point, Sweep
+
+# Red and blue stay apart for readers who cannot tell red from green.
+RED, BLUE, AMBER, INK, GREY = "#cf222e", "#0969da", "#bf8700", "#424a53", "#8c959f"
+COLOURS = {Verdict.SLOWER: RED, Verdict.FASTER: BLUE, Verdict.UNSURE: AMBER, Verdict.UNCHANGED: INK}
+CALLOUTS = 2
+"""For each direction."""
+
+_STYLE = {
+    "font.size": 10,
+    "text.parse_math": False,  # A name may hold dollar signs.
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "grid.color": "#eaeef2",
+    "legend.frameon": False,
+}
+
+_Height = Callable[[float, float], float]
+"""Turns bytes and seconds into what a panel shows."""
+
+
+def draw_sweep(sweep: Sweep, base_name: str, head_name: str) -> bytes:
+    """As a PNG image."""
+    floor = sweep.floor()
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(9, 7.6), layout="constrained")
+        lower = ["time", "map" if sweep.shape_axes()[1] else "time"]
+        panels = figure.subplot_mosaic([["bandwidth"] * 2, lower], height_ratios=[6, 5])
+        figure.suptitle(_title(sweep), x=0.01, ha="left", fontweight="bold", wrap=True)
+        _bandwidth(panels["bandwidth"], sweep, floor)
+        _legend(panels["bandwidth"], sweep, base_name, head_name)
+        _time(panels["time"], sweep, floor)
+        if "map" in panels:
+            _map(panels["map"], sweep)
+        image = io.BytesIO()
+        figure.savefig(image, format="png", dpi=130, metadata={"Software": None})
+    return image.getvalue()
+
+
+def _title(sweep: Sweep) -> str:
+    verdicts = [point.row.verdict for point in sweep.points]
+    counts = [f"{verdicts.count(found)} {found.value}" for found in COLOURS if found in verdicts]
+    return f"{sweep.title}: {', '.join(counts)}"
+
+
+def _gigabytes_per_second(size: float, seconds: float) -> float:
+    return size / seconds / 1e9
+
+
+def _bandwidth(axes: Axes, sweep: Sweep, floor: Floor | None) -> None:
+    """On a linear scale, where twice the speed is twice the height."""
+    _sides(axes, sweep.points, _gigabytes_per_second)
+    top = 1.15 * max(
+        _gigabytes_per_second(point.size, min(point.base.typical, point.head.typical))
+        for point in sweep.points
+    )
+    axes.set(ylim=(-0.03 * top, top), ylabel="GB/s")
+    axes.set_title(", ".join(filter(None, ["Bandwidth: higher is better", sweep.method])))
+    left, right = axes.get_xlim()
+    axes.set_xlim(left, right * (right / left) ** 0.16)  # Room for the callouts.
+    if floor:
+        sizes = np.geomspace(left, right, 200)
+        axes.plot(sizes, sizes / floor.seconds / 1e9, "--", color=GREY, linewidth=1, zorder=1)
+        _floor_callout(axes, floor)
+    _callouts(axes, sweep.points, top)
+
+
+def _time(axes: Axes, sweep: Sweep, floor: Floor | None) -> None:
+    _sides(axes, sweep.points, lambda _, seconds: seconds, dot=4)
+    axes.set(yscale="log", title="Time per call: lower is better")
+    _label_axis(axes.yaxis, lambda value: _short(value, "s"))
+    if floor:
+        axes.axhline(floor.seconds, linestyle="--", color=GREY, linewidth=1, zorder=1)
+        axes.set_ylim(bottom=min(axes.get_ylim()[0], floor.seconds / 1.6))
+        axes.annotate(
+            "launch floor",
+            (0.02, floor.seconds),
+            (0, -14),
+            axes.get_yaxis_transform(),
+            "offset points",
+            color=INK,
+        )
+
+
+def _sides(axes: Axes, points: Sequence[Point], height: _Height, dot: float = 6) -> None:
+    """The base as a ring, the head as a dot, and a line from one to the other."""
+    axes.set(xscale="log", xlabel="Bytes moved per call")
+    _label_axis(axes.xaxis, lambda value: _short(value, "B"))
+    for verdict, colour in reversed(COLOURS.items()):
+        chosen = [point for point in points if point.row.verdict is verdict]
+        sizes = [point.size for point in chosen]
+        levels = []
+        for timings, face, edge in (
+            ([point.base for point in chosen], "white", GREY),
+            ([point.head for point in chosen], colour, colour),
+        ):
+            heights = [
+                sorted(height(size, seconds) for seconds in (t.low, t.typical, t.high))
+                for size, t in zip(sizes, timings, strict=True)
+            ]
+            low, typical, high = np.reshape(heights, (-1, 3)).T
+            levels.append(typical)
+            axes.errorbar(
+                sizes,
+                typical,
+                [typical - low, high - typical],
+                fmt="o",
+                color=edge,
+                markerfacecolor=face,
+                markersize=dot,
+                elinewidth=1,
+                capsize=3 if np.any(high > low) else 0,
+                zorder=3 if face == "white" else 4,
+            )
+        axes.vlines(sizes, levels[0], levels[1], color=colour, linewidth=2, alpha=0.3, zorder=2)
+
+
+def _floor_callout(axes: Axes, floor: Floor) -> None:
+    sizes = sorted(point.size for point in floor.points)
+    size = min(sizes, key=lambda size: abs(math.log(size * 16 / sizes[-1])))
+    axes.annotate(
+        f"Launch floor: {len(sizes)} shapes take about {_short(floor.seconds, 's')},\n"
+        f"from {_short(sizes[0], 'B')} to {_short(sizes[-1], 'B')}",
+        (size, _gigabytes_per_second(size, floor.seconds)),
+        (0.02, 0.25),
+        textcoords="axes fraction",
+        color=INK,
+        arrowprops={"arrowstyle": "-", "color": GREY, "relpos": (1, 0.5), "shrinkB": 5},
+    )
+
+
+def _callouts(axes: Axes, points: Sequence[Point], top: float) -> None:
+    """Name the largest changes in the right margin. Shapes that nearly coincide share a label."""
+    groups = [
+        group
+        for verdict in (Verdict.SLOWER, Verdict.FASTER)
+        for group in _clusters([point for point in points if point.row.verdict is verdict])
+    ]
+    placed = sorted(
+        ((_gigabytes_per_second(g[0].size, g[0].head.typical), g) for g in groups),
+        key=lambda entry: entry[0],
+    )
+    gap, below = 0.14, -0.07
+    for index, (level, group) in enumerate(placed):
+        below = min(max(level / top, below + gap), 0.93 - gap * (len(placed) - 1 - index))
+        colour = COLOURS[group[0].row.verdict]
+        axes.annotate(
+            _describe(group, points),
+            (group[0].size, level),
+            (0.86, below),
+            textcoords="axes fraction",
+            va="center",
+            color=colour,
+            fontweight="bold",
+            arrowprops={"arrowstyle": "-", "color": colour, "alpha": 0.4, "relpos": (0, 0.5)},
+        )
+
+
+def _clusters(points: Sequence[Point]) -> list[list[Point]]:
+    """The largest changes, each with the shapes of about its size that changed about as much."""
+    clusters: list[list[Point]] = []
+    for point in points:
+        near = next((group for group in clusters if _alike(group[0], point)), None)
+        if near:
+            near.append(point)
+        elif len(clusters) < CALLOUTS:
+            clusters.append([point])
+    return clusters
+
+
+def _alike(one: Point, other: Point) -> bool:
+    sizes = abs(math.log(one.size / other.size))
+    return sizes < 0.5 and abs(_ratio(one) - _ratio(other)) < 0.2 * abs(_ratio(one))
+
+
+def _describe(group: Sequence[Point], points: Sequence[Point]) -> str:
+    changes = sorted((point.change for point in group), key=abs)
+    ends = dict.fromkeys(numbers.percent(change, 0) for change in (changes[0], changes[-1]))
+    if len(group) == 1:
+        who = clipped(printable(group[0].row.key.name), 22)
+    else:
+        smallest = min(point.size for point in group)
+        largest = sum(point.size >= smallest for point in points) == len(group) < len(points)
+        who = f"{len(group)} {'largest ' if largest else ''}shapes"
+    return f"{who}\n{' to '.join(ends)}"
+
+
+def _legend(axes: Axes, sweep: Sweep, base_name: str, head_name: str) -> None:
+    def mark(label: str, face: str, edge: str) -> Line2D:
+        return Line2D([], [], marker="o", linestyle="", color=edge, mfc=face, label=label)
+
+    base, head = (
+        printable(f"{side} {name}").rstrip()
+        for side, name in (("base", base_name), ("head", head_name))
+    )
+    found = {point.row.verdict for point in sweep.points}
+    handles = [mark(base, "white", GREY)]
+    handles += [mark(f"{head}: {v.value}", c, c) for v, c in COLOURS.items() if v in found]
+    bars = any(point.head.high > point.head.low for point in sweep.points)
+    handles.append(
+        Line2D([], [], marker="|", markersize=10, linestyle="", color=INK, label="95% interval")
+        if bars
+        else Line2D([], [], linestyle="", label="no intervals: one process a side")
+    )
+    axes.legend(handles=handles, loc="upper left", handletextpad=0.2)
+
+
+def _map(axes: Axes, sweep: Sweep) -> None:
+    """Colour follows the logarithm, so that half and twice the speed are equally strong."""
+    (across, up), places = sweep.shape_axes()
+    places.reverse()  # The worst are drawn last, on top.
+    ratios = [0.0 if p.row.verdict is Verdict.UNCHANGED else _ratio(p) for p, _, _ in places]
+    reach = max(0.25, *map(abs, ratios))
+    dots = axes.scatter(
+        [x for _, x, _ in places],
+        [y for _, _, y in places],
+        c=ratios,
+        s=70,
+        marker="s",
+        edgecolors=[COLOURS[point.row.verdict] for point, _, _ in places],
+        linewidths=0.6,
+        cmap=LinearSegmentedColormap.from_list("change", [RED, "#f6f8fa", BLUE]),
+        norm=Normalize(-reach, reach),
+    )
+    axes.set(xscale="log", yscale="log", xlabel=across, ylabel=up, title="Change in speed by shape")
+    for axis in (axes.xaxis, axes.yaxis):
+        _label_axis(axis, lambda value: _short(value, "").replace(" ", ""))
+    axes.figure.colorbar(
+        dots,
+        ticks=np.linspace(-reach, reach, 5),
+        format=FuncFormatter(lambda ratio, _: numbers.percent(2**ratio - 1, 0)),
+    )
+
+
+def _ratio(point: Point) -> float:
+    return math.log2(min(max(1 + point.change, 1e-6), 1e6))
+
+
+def _label_axis(axis: Axis, text: Callable[[float], str]) -> None:
+    axis.set_major_locator(_Steps(numticks=6))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: text(value)))
+    axis.set_minor_locator(NullLocator())
+
+
+class _Steps(LogLocator):
+    """Powers of ten, and steps between them on an axis that is too short to have several."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        if vmax < 4 * vmin:
+            return MaxNLocator(4).tick_values(vmin, vmax)
+        self.set_params(subs=(1.0,) if vmax > 200 * vmin else (1.0, 2.0, 5.0))
+        return super().tick_values(vmin, vmax)
+
+
+def _short(value: float, unit: str) -> str:
+    return EngFormatter(unit)(float(f"{value:.3g}"))

@@ -1,0 +1,135 @@
+"""The numbers behind a sweep's plot."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median, stdev
+
+from scipy.special import stdtrit
+
+from warpwatch.baselines.results import Comparison, Row
+from warpwatch.records import Case
+from warpwatch.reports import wording
+from warpwatch.reports.escaping import printable
+from warpwatch.reports.layouts import Kind, kind_of, metric, moved_bytes
+from warpwatch.reports.numbers import known
+from warpwatch.reports.tables import rank
+from warpwatch.units import parse_unit
+
+FLOOR_BAND = 1.15
+"""A shape within this factor of the floor sits on it."""
+FLOOR_SHAPES, FLOOR_SPAN = 3, 16
+"""A floor is this many shapes that take one time, though their sizes differ this many times."""
+
+_PLAUSIBLE = (1e-15, 1e15)
+_DIMENSIONS = re.compile(r"(?<!\d)(\d{1,12})x(\d{1,12})(?!\d|x\d)")
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Seconds per call, and their 95% interval."""
+
+    typical: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Point:
+    row: Row
+    size: float
+    """Bytes."""
+    base: Timing
+    head: Timing
+
+    @property
+    def change(self) -> float:
+        measured = self.base.typical / self.head.typical - 1
+        return self.row.change if known(self.row.change) else measured
+
+
+@dataclass(frozen=True)
+class Floor:
+    seconds: float
+    points: Sequence[Point]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    title: str
+    method: str
+    points: Sequence[Point]
+    """Worst first."""
+
+    def floor(self) -> Floor | None:
+        """The time below which nothing runs however small it is, if the head's times show one."""
+        quickest = sorted(point.head.typical for point in self.points)[:FLOOR_SHAPES]
+        level = median(quickest) * FLOOR_BAND
+        points = [point for point in self.points if point.head.typical <= level]
+        sizes = [point.size for point in points]
+        if len(points) < FLOOR_SHAPES or max(sizes) < FLOOR_SPAN * min(sizes):
+            return None
+        return Floor(median(point.head.typical for point in points), points)
+
+    def shape_axes(self) -> tuple[tuple[str, str], list[tuple[Point, float, float]]]:
+        """The axes' names and each shape's place: `N` and `Outputs`, or else the name's sizes."""
+        places = [
+            (point, n, outputs)
+            for point in self.points
+            if _plausible(n := metric(point.row, "N") or 0)
+            and _plausible(outputs := metric(point.row, "Outputs") or 0)
+        ]
+        if places:
+            return ("N", "Outputs"), places
+        return ("Last size in the name", "The size before it"), [
+            (point, float(match[2]), float(match[1]))
+            for point in self.points
+            if (match := _DIMENSIONS.search(point.row.key.name)) and all(map(int, match.groups()))
+        ]
+
+
+def find_sweeps(comparison: Comparison) -> list[Sweep]:
+    """One for each suite, device and figure with two shapes or more, worst first."""
+    groups: dict[tuple[str, str, str], list[Point]] = defaultdict(list)
+    rows = [row for row in comparison.rows if row.compared and kind_of(row) is Kind.SWEEP]
+    for row in sorted(rows, key=rank):
+        size = moved_bytes(row) or 0
+        base, head = _timing(row, row.base, row.base_value), _timing(row, row.head, row.head_value)
+        if base and head and _plausible(size):
+            groups[row.key.suite, row.device or "", row.figure].append(Point(row, size, base, head))
+    return [
+        Sweep(_title(*key), printable(wording.method(points[0].row)), points)
+        for key, points in groups.items()
+        if len(points) > 1
+    ]
+
+
+def _title(suite: str, device: str, figure: str) -> str:
+    parts = (wording.label(suite) or "Sweep", wording.figure_name(figure), wording.label(device))
+    return printable(", ".join(filter(None, parts)))
+
+
+def _timing(row: Row, case: Case | None, value: float | None) -> Timing | None:
+    seconds = (value or 0) * parse_unit(row.unit).scale
+    if case is None or not _plausible(seconds):
+        return None
+    margin = _margin(case)
+    return Timing(seconds, seconds / margin, seconds * margin)
+
+
+def _margin(case: Case) -> float:
+    """As a factor. The process is the sample, so a single one gives no interval."""
+    by_process: dict[int, list[float]] = defaultdict(list)
+    for process, value in zip(case.processes or (), case.values, strict=False):
+        if _plausible(value):
+            by_process[process].append(value)
+    logs = [math.log(median(values)) for values in by_process.values()]
+    if len(logs) < 2:
+        return 1.0
+    return math.exp(min(float(stdtrit(len(logs) - 1, 0.975)) * stdev(logs) / len(logs) ** 0.5, 5))
+
+
+def _plausible(value: float) -> bool:
+    return _PLAUSIBLE[0] < value < _PLAUSIBLE[1]

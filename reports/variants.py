@@ -1,0 +1,193 @@
+"""Several configurations of one commit, each compared with one of them: a column each."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from warpwatch.baselines.results import Comparison, Row, Verdict
+from warpwatch.reports import accuracy, footer, lists, numbers, overview, rates, tables, wording
+from warpwatch.reports.document import (
+    Cell,
+    Column,
+    Document,
+    Entry,
+    Line,
+    Section,
+    Tone,
+    item,
+    joined,
+    list_section,
+    listing,
+    name,
+    sentence,
+)
+from warpwatch.reports.escaping import log_end
+from warpwatch.reports.layouts import Kind, SideBySideLayout
+
+FORMAT = "warpwatch-variants"
+VERSION = 1
+
+_SIDES: lists.Sides = {
+    "base": " in the baseline",
+    "head": "",
+    "both": ", as did the baseline",
+    None: "",
+}
+
+
+@dataclass(frozen=True)
+class Variants:
+    comparisons: Mapping[str, Comparison]
+    """By the variant's name, in the columns' order. Each has the baseline as its base."""
+    baseline: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "baseline": self.baseline,
+            "variants": [
+                {"name": variant, "comparison": comparison.to_dict()}
+                for variant, comparison in self.comparisons.items()
+            ],
+        }
+
+    def document(self) -> Document:
+        rows = {key: lists.reportable_rows(found) for key, found in self.comparisons.items()}
+        placed = [(variant, row) for variant, found in rows.items() for row in found]
+        titles = {variant: wording.label(variant) for variant in self.comparisons}
+        checks = [(key, row) for key, found in self.comparisons.items() for row in found.accuracy]
+        failures = [*self._build_failures(), *lists.failures(placed, _SIDES)]
+        changed, unchanged = self._measurements(placed, titles)
+        sections = [
+            changed,
+            list_section(f"{wording.MARKS[Verdict.FAILED]} Failed", failures),
+            Section(f"{wording.MARKS[Verdict.UNSURE]} Not measured", lists.unmeasured(placed)),
+            accuracy.columns_section(checks, titles),
+            lists.not_compared(placed),
+            lists.notes(note for found in self.comparisons.values() for note in found.notes),
+            unchanged,
+        ]
+        legend = rates.legend([row for _, row in placed])
+        return Document(
+            *self._headline(rows),
+            overview=[self._overview(variant, found) for variant, found in rows.items()],
+            sections=[section for section in sections if section.tables],
+            footer=list(filter(None, [legend, self._provenance()])),
+        )
+
+    def _measurements(
+        self, placed: Sequence[tuple[str, Row]], titles: Mapping[str, str]
+    ) -> tuple[Section, Section]:
+        def layout_for(kind: Kind, members: Sequence[Row]) -> _Layout:
+            return _Layout(kind, members, titles, self.baseline)
+
+        lines = tables.bands(placed, join=True)
+        changed = [line for line in lines if line.worst.verdict is not Verdict.UNCHANGED]
+        unchanged = tables.measured_sections(lines, layout_for)[Verdict.UNCHANGED]
+        return Section("", tables.tables(changed, layout_for)), unchanged
+
+    def _headline(self, rows: Mapping[str, Sequence[Row]]) -> tuple[Line, Tone]:
+        """A variant that breaks something does not win, however fast it is."""
+        baseline = _name(self.baseline)
+        if not any(row.compared for found in rows.values() for row in found):
+            return ("❌ No variant could be compared with ", baseline), "bad"
+        broken = [key for key, found in self.comparisons.items() if _breaks(found)]
+        means = _shared_means({key: found for key, found in rows.items() if key not in broken})
+        winners = [
+            key
+            for key, mean in means.items()
+            if mean > 0 and any(row.verdict is Verdict.FASTER for row in _main(rows[key]))
+        ]
+        tone: Tone = "plain"
+        verdict: Line = ("No variant was shown to be faster overall than ", baseline)
+        if winners:
+            best = max(winners, key=means.__getitem__)
+            gain = numbers.percent(means[best], signed=False)
+            tone = "good"
+            verdict = ("🔆 ", _name(best), f" leads: on average {gain} faster than ", baseline)
+        if broken:
+            names = listing([(_name(key),) for key in broken], 3)
+            verdict = (*verdict, "; ", *names, " fails" if len(broken) == 1 else " fail")
+        return verdict, tone
+
+    def _overview(self, variant: str, rows: Sequence[Row]) -> Line:
+        wrong = sum(row.blocks for row in self.comparisons[variant].accuracy)
+        mean = _shared_means({variant: rows}).get(variant)
+        parts = [
+            overview.tally(rows) or ("no results",),
+            (numbers.counted(wrong, "new accuracy failure"),) if wrong else (),
+            () if mean is None else (f"mean {numbers.percent(mean)}",),
+        ]
+        return (_name(variant), ": ", *joined(parts, " · "))
+
+    def _build_failures(self) -> list[Entry]:
+        runs = [(self.baseline, found.base) for found in self.comparisons.values()][:1]
+        runs += [(variant, found.head) for variant, found in self.comparisons.items()]
+        return [
+            item(_name(key), f" did not build: {sentence(build.error)}", log=log_end(build.log))
+            for key, run in runs
+            if (build := run.build) and build.error
+        ]
+
+    def _provenance(self) -> Line:
+        first = next(iter(self.comparisons.values()), None)
+        if first is None:
+            return ()
+        commit = footer.commit(first.base)
+        return joined([footer.devices(first), commit and ("commit ", *commit)], " · ")
+
+
+class _Layout(SideBySideLayout):
+    """The baseline's value once, then each variant's change and value."""
+
+    def __init__(
+        self, kind: Kind, rows: Sequence[Row], titles: Mapping[str, str], baseline: str
+    ) -> None:
+        super().__init__(kind, rows, titles)
+        self._variants = len(titles)
+        self.columns.insert(-self._variants, Column(f"{wording.label(baseline)} (baseline)"))
+
+    def cells(self, rows: Mapping[str, Row]) -> list[Cell]:
+        row = next(row for row in rows.values() if row.compared)
+        cells = super().cells(rows)
+        value = numbers.quantity(row.base_value, row.unit)
+        cells.insert(-self._variants, Cell((value,), unbroken=True))
+        return cells
+
+    def values(self, row: Row) -> list[Line]:
+        return [(numbers.quantity(row.head_value, row.unit),)]
+
+
+def _breaks(comparison: Comparison) -> bool:
+    crashes = (row.blocks for row in comparison.rows if row.verdict is Verdict.FAILED)
+    return any(crashes) or any(row.blocks for row in comparison.accuracy)
+
+
+def _shared_means(rows: Mapping[str, Sequence[Row]]) -> dict[str, float]:
+    """Geometric means over the cases that all of them have, so that skipping one gains nothing."""
+    logs = {
+        variant: {
+            (row.key, row.device): math.log1p(row.change)
+            for row in _main(found)
+            if numbers.known(row.change) and row.change > -1
+        }
+        for variant, found in rows.items()
+    }
+    logs = {variant: found for variant, found in logs.items() if found}
+    shared = set.intersection(*map(set, logs.values())) if logs else set()
+    return {
+        variant: math.expm1(fmean(found[case] for case in shared))
+        for variant, found in logs.items()
+        if shared
+    }
+
+
+def _main(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if row.compared and not row.figure]
+
+
+def _name(variant: str) -> str:
+    return name(variant, wording.LABEL_WIDTH)
