@@ -70,7 +70,11 @@ def _case_parts(runs: Sequence[Run]) -> list[list[_Part]]:
             placed = replace(case, device=case.device or device)
             figures[placed.key, placed.device, placed.figure].append((position, placed))
     groups: dict[Hashable, list[_Part]] = defaultdict(list)
-    for parts in figures.values():
+    for everything in figures.values():
+        # A stored baseline is no sample. It stands in, the latest one, until the case is measured.
+        parts = [part for part in everything if not part[1].stored]
+        if not any(case.values or case.failures for _, case in parts):
+            parts = [part for part in everything if part[1].stored][-1:] or parts
         first = next((case for _, case in parts if case.values), parts[0][1])
         for position, case in parts:
             groups[identity(case if case.values else first)].append((position, case))
@@ -80,7 +84,7 @@ def _case_parts(runs: Sequence[Run]) -> list[list[_Part]]:
 def _pooled_case(parts: Sequence[_Part], run_count: int) -> Case:
     cases = [case for _, case in parts]
     if len(parts) == 1:
-        return cases[0] if run_count == 1 else _relabelled(*parts[0], run_count)
+        return cases[0] if run_count == 1 or cases[0].stored else _relabelled(*parts[0], run_count)
     sampled = [_relabelled(position, case, run_count) for position, case in parts if case.values]
     failed = next((case for case in cases if case.failures), None)
     pooled = replace(

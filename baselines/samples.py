@@ -3,15 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from warpwatch.baselines.failures import Tally
+from warpwatch.baselines.groups import Floats, Ints
 from warpwatch.records import Case
 from warpwatch.units import TIME, Better, parse_unit
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 MOST_TICKS = 16
 """Zero is a plausible reading of a timer only if no reading is more ticks than this."""
@@ -25,6 +21,8 @@ class Samples:
     processes: Ints | None
     rounds: Ints | None
     waves: Ints | None
+    process_count: int
+    """Samples without labels count as one process."""
     tally: Tally
     """Counts a process that gave no valid number as a failure."""
     invalid: str = ""
@@ -42,15 +40,20 @@ def direction(case: Case) -> Better | None:
     return case.better or parse_unit(case.unit).better
 
 
+def typical_value(case: Case) -> float | None:
+    """The median of the valid samples, or None if the case gave no valid number."""
+    return usable_samples(case).typical()
+
+
 def usable_samples(case: Case | None) -> Samples:
     if case is None:
-        return Samples(np.empty(0), None, None, None, Tally())
+        return Samples(np.empty(0), None, None, None, 0, Tally())
     values = np.array(case.values, dtype=np.float64)
     processes, rounds, waves = map(_labels, (case.processes, case.rounds, case.waves))
     tried = len(set(case.processes)) if case.processes else min(len(values), 1)
     tally = Tally(max(case.attempts, tried + case.failures), case.failures)
     if not len(values) or 0 < values.min() <= values.max() < np.inf:
-        return Samples(values, processes, rounds, waves, tally)
+        return Samples(values, processes, rounds, waves, tried, tally)
 
     valid = np.isfinite(values) & ((values >= 0) if _may_be_zero(case, values) else (values > 0))
     invalid = _describe(values[~valid], len(values))
@@ -61,7 +64,7 @@ def usable_samples(case: Case | None) -> Samples:
     )
     survivors = int(valid.any()) if processes is None else len(np.unique(processes))
     tally = Tally(tally.attempts, tally.failures + tried - survivors)
-    return Samples(values[valid], processes, rounds, waves, tally, invalid)
+    return Samples(values[valid], processes, rounds, waves, survivors, tally, invalid)
 
 
 def _labels(labels: list[int] | None) -> Ints | None:

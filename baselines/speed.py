@@ -1,19 +1,38 @@
-"""Speed verdicts, with processes as the samples."""
+"""Turns the evidence on each row into its speed verdict, in words."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
+from warpwatch.baselines.costs import Costs, costs_of
+from warpwatch.baselines.evidence import Evidence, Questions, weigh
+from warpwatch.baselines.history.stored_rule import judge_stored
+from warpwatch.baselines.levels import process_levels
 from warpwatch.baselines.results import Row, Verdict
-from warpwatch.baselines.samples import Floats, Samples
+from warpwatch.baselines.samples import Samples
 from warpwatch.gate import Limits
+
+FEWEST_TO_CONFIRM = 3
+LARGEST_SHIFT = 700.0
+"""A larger one overflows a float."""
+
+ONE_VALUE = (
+    "With one value a side there is no spread to judge by, so the tolerance is a plain band"
+    " and the verdict is unconfirmed. Give several samples, with a `process` column."
+)
+ONE_PROCESS = (
+    "Where samples come from one process a side, or have no `process` column, differences between"
+    " processes are not accounted for, and the verdict is unconfirmed. Measure at least four"
+    " processes a side, and label them."
+)
 
 
 @dataclass
 class Contest:
+    """A row whose sides both have samples, in one unit."""
+
     row: Row
     base: Samples
     head: Samples
@@ -22,32 +41,152 @@ class Contest:
 
 
 def judge_speeds(contests: Sequence[Contest], alpha: float) -> list[str]:
+    """Fill in each contest's row. Returns notes on what could not be accounted for."""
+    sampled, notes = [], []
     for contest in contests:
-        row, limits = contest.row, contest.limits
-        old, new = _levels(contest.base), _levels(contest.head)
-        shift = float(new.mean() - old.mean()) * (1 if contest.higher_is_better else -1)
-        row.change = math.expm1(shift)
-        moved = Verdict.SLOWER if shift < 0 else Verdict.FASTER
-        if not (freedom := len(old) + len(new) - 2):
-            row.verdict = moved if abs(row.change) > limits.tolerance else Verdict.UNCHANGED
-            continue
-        variance = (old.var() * len(old) + new.var() * len(new)) / freedom
-        error = max(math.sqrt(variance * (1 / len(old) + 1 / len(new))), 1e-9)
-        margin = stdtrit(freedom, 0.975) * error
-        row.interval = (math.expm1(shift - margin), math.expm1(shift + margin))
-        row.confirmed = contest.head.processes is not None and min(len(old), len(new)) > 1
-        certain = stdtr(freedom, -abs(shift) / error) * len(contests) < alpha
-        if certain and abs(row.change) >= limits.smallest_change:
-            row.verdict = moved
-        elif row.interval[0] > -limits.tolerance:
-            row.verdict = Verdict.UNCHANGED
+        if contest.row.base and contest.row.base.stored:
+            _judge_by_history(contest)
+        elif len(contest.base.values) == len(contest.head.values) == 1:
+            _judge_by_band(contest)
+            notes = [ONE_VALUE]
         else:
-            row.reason, row.settled = "too noisy; more processes would settle it", False
-    return []
+            sampled.append(contest)
+    if not sampled:
+        return notes
+    costs = [costs_of(contest.base, contest.head, contest.higher_is_better) for contest in sampled]
+    levels = process_levels([(cost.base, cost.head) for cost in costs])
+    evidence = weigh(levels, _questions(sampled, costs), alpha)
+    margins = evidence.shown.margin()
+    for at, (contest, cost) in enumerate(zip(sampled, costs, strict=True)):
+        _fill_figures(contest, cost, evidence, at, float(margins[at]))
+        _fill_verdict(contest, evidence, at)
+        if not cost.logarithmic:
+            _fill_means(contest)
+    return notes + [ONE_PROCESS] * any(cost.in_batches for cost in costs)
 
 
-def _levels(samples: Samples) -> Floats:
-    logs = np.log(np.maximum(samples.values, 1e-30))
-    if samples.processes is None:
-        return logs
-    return np.array([np.median(logs[samples.processes == p]) for p in np.unique(samples.processes)])
+def _questions(contests: Sequence[Contest], costs: Sequence[Costs]) -> Questions:
+    smallest = np.array([contest.limits.smallest_change for contest in contests])
+    tolerance = np.array([contest.limits.tolerance for contest in contests])
+    # The slack lets a change of exactly the smallest size count, but never one of zero.
+    return Questions(
+        slower=np.maximum(-np.log1p(-smallest) - 1e-12, 1e-9),
+        faster=np.maximum(np.log1p(smallest) - 1e-12, 1e-9),
+        # "5% slower" may mean 5% more time or 5% less speed. The smaller of them is ruled out.
+        tolerance=np.maximum(np.log1p(tolerance), 1e-6),
+        in_waves=np.array([cost.base.waves is not None for cost in costs]),
+        family=np.array([cost.in_batches for cost in costs], dtype=np.int64),
+    )
+
+
+def _judge_by_history(contest: Contest) -> None:
+    row, limits = contest.row, contest.limits
+    judged = judge_stored(
+        contest.base.values.tolist(),
+        contest.head.typical() or 0.0,
+        "higher" if contest.higher_is_better else "lower",
+        limits.tolerance,
+        limits.smallest_change,
+    )
+    row.verdict, row.reason, row.noisy = judged.verdict, judged.reason, judged.noisy
+    row.base_value, row.change, row.interval = judged.base_value, judged.change, judged.interval
+
+
+def _judge_by_band(contest: Contest) -> None:
+    row, old, new = contest.row, float(contest.base.values[0]), float(contest.head.values[0])
+    if old and new:
+        row.change = _change((math.log(new) - math.log(old)) * (-1) ** contest.higher_is_better)
+        moved, worse = abs(row.change) > contest.limits.tolerance, row.change < 0
+    else:
+        moved, worse = old != new, new > old
+        _fill_means(contest)
+    row.verdict = Verdict.UNCHANGED if not moved else Verdict.SLOWER if worse else Verdict.FASTER
+    # A first wave that was cut short is still only a screen.
+    if contest.head.waves is not None and contest.base.waves is not None:
+        row.verdict, row.settled = Verdict.UNSURE, False
+        row.reason = "only one sample a side was taken; rerun, or raise measure.budget"
+
+
+def _change(shift: float) -> float:
+    """A shift of cost as a change in speed, without the logarithms' rounding errors."""
+    return round(math.expm1(min(-shift, LARGEST_SHIFT)), 12) + 0.0
+
+
+def _fill_figures(
+    contest: Contest, cost: Costs, evidence: Evidence, at: int, margin: float
+) -> None:
+    row, shown = contest.row, evidence.shown
+    if not shown.weight[at]:
+        return
+    shift = float(shown.shift[at])
+    row.change = _change(shift)
+    if shown.freedom[at]:
+        row.interval = _change(shift + margin), _change(shift - margin)
+    if cost.logarithmic:
+        sign, level = (-1) ** contest.higher_is_better, float(shown.base_level[at])
+        row.base_value, row.head_value = _value(sign * level), _value(sign * (level + shift))
+    if not cost.in_batches and shown.freedom[at]:
+        fewest = min(shown.base_processes[at], shown.head_processes[at])
+        row.confirmed = bool(fewest >= FEWEST_TO_CONFIRM and not evidence.unconfirmed_suspect[at])
+        row.spread = float(evidence.spread[at])
+        row.noisy = bool(2 * row.spread > contest.limits.tolerance or evidence.may_be_split[at])
+
+
+def _value(logarithm: float) -> float:
+    return float(f"{math.exp(min(logarithm, LARGEST_SHIFT)):.12g}")
+
+
+def _fill_means(contest: Contest) -> None:
+    """For rows that hold zeros. A change to or from zero has a size, but no percentage."""
+    row = contest.row
+    old, new = float(contest.base.values.mean()), float(contest.head.values.mean())
+    row.base_value, row.head_value = old, new
+    if old == new == 0:
+        row.change = 0.0
+    elif not old or not new:
+        row.change = row.interval = None
+        size = f"{'worse' if new > old else 'better'} by {abs(new - old):g} {row.unit}".strip()
+        row.reason = "; ".join(filter(None, (size, row.reason)))
+
+
+def _fill_verdict(contest: Contest, evidence: Evidence, at: int) -> None:
+    row = contest.row
+    row.settled = bool(evidence.settled[at])
+    if evidence.changed[at]:
+        row.verdict = Verdict.SLOWER if evidence.shown.shift[at] > 0 else Verdict.FASTER
+    elif doubt := _doubt(contest, evidence, at):
+        row.verdict, row.reason = Verdict.UNSURE, doubt
+    else:
+        row.verdict = Verdict.UNCHANGED
+
+
+def _doubt(contest: Contest, evidence: Evidence, at: int) -> str:
+    """Why a row that has not changed cannot be called unchanged, and what would settle it."""
+    shown = evidence.shown
+    if not (shown.weight[at] and shown.freedom[at]):
+        return "too few samples of the two sides were taken together; measure again"
+    if evidence.unconfirmed_suspect[at]:
+        looks = "slower" if shown.shift[at] > 0 else "faster"
+        return f"looked {looks}, but no fresh processes confirmed it; rerun, or raise the budget"
+    if evidence.may_be_split[at] and shown.shift[at] > 0:
+        return (
+            "processes in this report settle on two levels this far apart, so the sides may have"
+            " split by chance; twice the processes would settle it"
+        )
+    if evidence.more_slow_samples[at]:
+        return "the usual sample is no slower, but the head has far more slow ones; look for stalls"
+    if evidence.tolerable[at]:
+        return ""
+    unit = "processes" if contest.row.spread is not None else "samples"
+    spread = f"{unit} differ by {evidence.spread[at]:.1%}" if unit == "processes" else "it is noisy"
+    if (times := _times_more(contest, evidence, at)) > 10:
+        return f"{spread}, too much to settle; use a quieter machine or a wider tolerance"
+    return f"{spread}; about {times} times the {unit} would settle it"
+
+
+def _times_more(contest: Contest, evidence: Evidence, at: int) -> int:
+    """How much more data would show the shift to be real or tolerable, if it stayed as it is."""
+    shown = evidence.shown
+    shift, error = float(shown.shift[at]), math.sqrt(shown.variance[at] / shown.weight[at])
+    enough = max((contest.limits.tolerance - shift) / 2.5, abs(shift) / 4.5, 1e-9)
+    return max(2, math.ceil((error / enough) ** 2))
