@@ -26,6 +26,7 @@ _STAMP = re.compile(
 )
 # A table's first column can look like this, so it counts only in a file that starts with one.
 _BARE_STAMP = re.compile(rf"\n{_DAY_AND_CLOCK}(?: |(?=\n))")
+_MINUTES = re.compile(r":\d\d:\d\d")
 _ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -81,12 +82,17 @@ def decode(chunks: Iterable[bytes], source: str) -> Text:
     blocks = []
     stamp = None
     for block in _whole_lines(_decoded(chunks, source)):
-        plain = "\n" + _ESCAPES.sub("", block).replace("\ufeff", "").replace("\0", "")
+        plain = _ESCAPES.sub("", block) if "\x1b" in block else block
+        plain = "\n" + plain.replace("\ufeff", "").replace("\0", "")
         if stamp is None:
             stamp = _BARE_STAMP if _starts_stamped(plain) else _STAMP
-        if cleaned := stamp.sub("\n", plain)[1:]:
+        if cleaned := (stamp.sub("\n", plain) if _has_clock(plain) else plain)[1:]:
             blocks.append(cleaned.encode())
     return Text(source, blocks)
+
+
+def _has_clock(block: str) -> bool:
+    return ":" in block and _MINUTES.search(block) is not None
 
 
 def _starts_stamped(block: str) -> bool:

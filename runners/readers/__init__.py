@@ -1,6 +1,20 @@
 """Turns the output of benchmark tools into runs: one module a tool."""
 
-from warpwatch.runners.readers.frames import read_frame
-from warpwatch.runners.readers.registry import read_file
+from typing import TYPE_CHECKING
 
-__all__ = ["read_file", "read_frame"]
+from warpwatch.records import Run
+from warpwatch.runners.readers.document import Document
+from warpwatch.runners.readers.registry import read_file
+from warpwatch.runners.readers.results import Results
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+__all__ = ["Document", "Results", "read_file", "read_frame"]
+
+
+def read_frame(frame: "DataFrame", source: str = "DataFrame") -> Run:
+    """Read a DataFrame with the columns of a samples table. `source` names it in errors."""
+    from warpwatch.runners.readers import frames  # Only this needs pandas.
+
+    return frames.read_frame(frame, source)

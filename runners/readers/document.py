@@ -10,8 +10,18 @@ from warpwatch.text import Text
 MAX_JSON_BYTES = 256 * 2**20
 MAX_NESTING = 100
 
-# An object that starts a line. The names in rocPRIM's console output are followed by a slash.
-_JSON_START = re.compile(rb'\n[ \t]*(?=\{\s*"[^\n]*+(?<!\}/))(?!\{"lvl")|\n(?=\[\s*\{\s*")')
+UNNAMED = (
+    "migraphx-driver perf",
+    "migraphx-driver time",
+    "migraphx-driver verify",
+    "accuracy_checker.py",
+    "trtexec",
+    "onnxruntime_perf_test",
+    "result",
+)
+"""What readers call a result that the tool gives no name. File names differ between the sides."""
+
+_JSON_START = re.compile(rb'\n[ \t]*+(?=(?:\[\s*+)?\{\s*+")')
 
 
 class Document(Text):

@@ -1,18 +1,22 @@
 """A DataFrame in the layout of the samples table."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from warpwatch.errors import WarpwatchError
 from warpwatch.numerals import UnclearNumberError, parse_numbers
 from warpwatch.records import Run
-from warpwatch.runners.readers.samples import OPTIONAL, REQUIRED, cases_from_columns
+from warpwatch.runners.readers.document import Document
+from warpwatch.runners.readers.samples import IDENTITY, OPTIONAL, REQUIRED, cases_from_columns
+from warpwatch.tables import find_header
 
-if TYPE_CHECKING:
-    from pandas import DataFrame, Series
 
-
-def read_frame(frame: "DataFrame", source: str = "DataFrame") -> Run:
+def read_frame(frame: pd.DataFrame, source: str = "DataFrame") -> Run:
     if any(_name(level) in (*REQUIRED, *OPTIONAL) for level in frame.index.names):
         frame = frame.reset_index(drop=any(level in frame.columns for level in frame.index.names))
     names = [_name(column) for column in frame.columns]
@@ -28,29 +32,66 @@ def read_frame(frame: "DataFrame", source: str = "DataFrame") -> Run:
         if name in (*REQUIRED, *OPTIONAL)
     }
     values = _values(columns.pop("value"), source)
-    labels = {name: _labels(column) for name, column in columns.items()}
-    return Run(cases_from_columns(labels, values, source))
+    coded = {name: _coded(column) for name, column in columns.items()}
+    order, starts = _by_case([coded[name][0] for name in IDENTITY if name in coded])
+    labels = {name: names[codes[order]].tolist() for name, (codes, names) in coded.items()}
+    return Run(cases_from_columns(labels, values[order].tolist(), source, starts))
+
+
+def read_regular_table(document: Document) -> Run | None:
+    """Read a large samples table quickly. None if any row needs the care of `warpwatch.tables`."""
+    found = find_header(document, REQUIRED)
+    if found is None or found[1] not in ",\t" or document.ends_mid_line:
+        return None
+    start, delimiter, header = found
+    value = header.index("value")
+    try:
+        frame = pd.read_csv(
+            BytesIO(b"".join(document.blocks).split(b"\n", start)[-1]),
+            sep=delimiter,
+            header=None,
+            dtype=dict.fromkeys(range(len(header)), "category") | {value: "float64"},
+            keep_default_na=False,
+            na_values={value: ["", "nan", "NaN", "null"]},
+            skipinitialspace=True,
+        ).set_axis(header, axis="columns")
+    except ValueError:
+        return None
+    if any(
+        (frame[[name]].isna() | (frame[[name]] == "")).any(axis=None) for name in ("case", "unit")
+    ):
+        return None
+    return read_frame(frame, document.source)
+
+
+def _by_case(identities: list[NDArray[np.intp]]) -> tuple[NDArray[np.intp], list[int]]:
+    """An order that brings each case's rows together, and where in it each case starts."""
+    cases = np.zeros(len(identities[0]), np.intp)
+    for codes in identities:
+        cases, _ = pd.factorize(cases * (codes.max(initial=0) + 2) + codes)
+    order = np.argsort(cases, kind="stable")
+    return order, np.flatnonzero(np.diff(cases[order], prepend=-1)).tolist()
 
 
 def _name(column: object) -> str:
     return str(column).strip().lower()
 
 
-def _values(column: "Series[Any]", source: str) -> list[float]:
+def _values(column: "pd.Series[Any]", source: str) -> NDArray[np.float64]:
     if column.dtype.kind in "fiu":
-        values: list[float] = column.to_numpy(dtype=float, na_value=math.nan).tolist()
-        return values
+        return column.to_numpy(dtype=np.float64, na_value=math.nan)
     try:
-        return parse_numbers(list(map(str, column)))
+        return np.array(parse_numbers(list(map(str, column))))
     except UnclearNumberError as error:
         raise WarpwatchError(f"{source}: the value {error}") from None
 
 
-def _labels(column: "Series[Any]") -> list[str]:
+def _coded(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], NDArray[np.object_]]:
+    """A code for each row, and the label of each code."""
     codes, distinct = column.factorize()
     # A column of whole numbers turns into floats as soon as one is missing. Its code is -1.
     labels = [
         str(int(label) if isinstance(label, float) and label.is_integer() else label).strip()
         for label in distinct.tolist()
     ]
-    return list(map([*labels, ""].__getitem__, codes.tolist()))
+    return codes, np.array([*labels, ""], dtype=object)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Protocol, cast
 
@@ -13,10 +14,28 @@ from warpwatch.text import read_text
 
 ENTRY_POINTS = "warpwatch.readers"
 
-# Detection tries them in this order, so the formats with the surest marks come first.
+# Detection tries them in this order, so the formats with the surest marks come first. The last
+# has no mark at all, and is tried after the readers of other packages.
 BUILT_IN = {
     "warpwatch": "run_file",
     "samples": "samples",
+    "nvbench": "nvbench",
+    "primbench": "primbench",
+    "pytest-benchmark": "pytest_benchmark",
+    "google-benchmark": "google_benchmark",
+    "hyperfine": "hyperfine",
+    "hipblaslt-bench": "hipblaslt_bench",
+    "rocblas-bench": "rocblas_bench",
+    "tensile-csv": "tensile_csv",
+    "tensile": "tensile_log",
+    "trtexec": "trtexec",
+    "llama-bench": "llama_bench",
+    "onnxruntime-perf-test": "onnxruntime_perf_test",
+    "googletest": "googletest",
+    "migraphx-accuracy": "migraphx_accuracy",
+    "migraphx-perf": "migraphx_perf",
+    "migraphx-verify": "migraphx_verify",
+    "triton": "triton",
 }
 
 
@@ -28,9 +47,15 @@ class Reader(Protocol):
     def read(self, document: Document) -> Run: ...
 
 
-def read_file(path: Path | str, reader: str | Reader | None = None) -> Run:
-    """Read a result file. Without `reader`, its format is detected from its content."""
-    return read_document(open_document(Path(path)), reader)
+def read_file(path: Path | str, reader: str | Reader | None = None, unit: str | None = None) -> Run:
+    """Read a result file. Without `reader`, its format is detected from its content.
+
+    `unit` is for the cases to which the file gives none.
+    """
+    run = read_document(open_document(Path(path)), reader)
+    for case in run.cases if unit else ():
+        case.unit = case.unit or unit or ""
+    return run
 
 
 def open_document(path: Path, source: str | None = None) -> Document:
@@ -44,14 +69,16 @@ def read_document(document: Document, reader: str | Reader | None = None) -> Run
     if not any(block.strip() for block in document.blocks):
         raise document.error("the file is empty. Check that the benchmark ran.")
     try:
-        run = (reader or _detect(document)).read(document)
+        reader = reader or _detect(document)
+        run = reader.read(document)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         # Readers index into what the tool should have written, and leave the rest to this.
         raise document.error(
             f"the file is damaged, or its layout is not known ({type(error).__name__}: {error}). "
             "Check that it is whole, or name its format with --reader."
         ) from None
-    if not (run.cases or run.checks or run.build or run.started or run.missing):
+    # A run of our own may be empty, as when its build failed or its shard had no case.
+    if not (run.cases or run.checks or reader is reader_named("warpwatch")):
         raise document.error("the file holds no results. Check that the benchmark ran to its end.")
     return run
 
@@ -67,10 +94,9 @@ def reader_named(name: str) -> Reader:
 
 
 def _detect(document: Document) -> Reader:
-    for name in BUILT_IN:
-        if (reader := reader_named(name)).detect(document):
-            return reader
-    for _, reader in _installed():
+    *marked, unmarked = BUILT_IN
+    others = (reader for _, reader in _installed())
+    for reader in chain(map(reader_named, marked), others, map(reader_named, [unmarked])):
         if reader.detect(document):
             return reader
     raise document.error(

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from itertools import repeat
+from itertools import pairwise, repeat
 from operator import itemgetter
 from statistics import median
 from typing import TypeVar
@@ -17,10 +17,14 @@ from warpwatch.tables import find_header, parse_table
 from warpwatch.units import Better, conversion
 
 T = TypeVar("T")
+_Key = tuple[str, str, int | None, str]
 
 REQUIRED = ("case", "value", "unit")
 OPTIONAL = ("suite", "batch", "bytes", "process", "round", "better", "device", "timer", "cache")
+IDENTITY = ("suite", "case", "batch", "device")
 
+LARGE_BYTES = 4 * 2**20
+"""From this size on, pandas saves more time than importing it takes."""
 CLASH_RATIO = 10
 """Rows in two units that lie further apart than this are two benchmarks with one name."""
 
@@ -33,6 +37,11 @@ def detect(document: Document) -> bool:
 
 
 def read(document: Document) -> Run:
+    if sum(map(len, document.blocks)) > LARGE_BYTES:
+        from warpwatch.runners.readers.frames import read_regular_table
+
+        if run := read_regular_table(document):
+            return run
     table = parse_table(document, REQUIRED, OPTIONAL)
     values = table.numbers("value")
     del table.columns["value"]
@@ -40,11 +49,17 @@ def read(document: Document) -> Run:
 
 
 def cases_from_columns(
-    columns: Mapping[str, Sequence[str]], values: Sequence[float], source: str
+    columns: Mapping[str, Sequence[str]],
+    values: Sequence[float],
+    source: str,
+    starts: Sequence[int] | None = None,
 ) -> list[Case]:
-    """Group the rows into cases, in the order of their first rows."""
+    """Group the rows into cases, in the order of their first rows.
+
+    `starts` saves looking at each row: from one of them to the next, the rows are of one case.
+    """
     samples = _Samples(columns, values, source)
-    return [samples.case(key, rows) for key, rows in samples.rows_by_case().items()]
+    return [samples.case(key, rows) for key, rows in samples.rows_by_case(starts).items()]
 
 
 class _Samples:
@@ -54,30 +69,40 @@ class _Samples:
         self._columns = columns
         self._values = values
         self._source = source
-        processes = dict.fromkeys(columns.get("process", ()))
+        processes = sorted(set(columns.get("process", ())))
         self._processes = {label: number for number, label in enumerate(processes)}
         self._rounds = {label: _round_number(label) for label in set(columns.get("round", ()))}
 
-    def rows_by_case(self) -> dict[tuple[str, str, int | None, str], list[int]]:
-        batches = {label: self._batch(label) for label in {"", *self._columns.get("batch", ())}}
+    def rows_by_case(self, starts: Sequence[int] | None) -> dict[_Key, list[int]]:
+        starts = range(len(self._values)) if starts is None else starts
+        firsts = {
+            name: [self._columns[name][start] for start in starts]
+            for name in IDENTITY
+            if name in self._columns
+        }
+        batches = {label: self._batch(label) for label in {"", *firsts.get("batch", ())}}
         keys = zip(
-            self._columns.get("suite", repeat("")),
-            self._columns["case"],
-            map(batches.__getitem__, self._columns.get("batch", repeat(""))),
-            self._columns.get("device", repeat("")),
+            firsts.get("suite", repeat("")),
+            firsts["case"],
+            map(batches.__getitem__, firsts.get("batch", repeat(""))),
+            firsts.get("device", repeat("")),
             strict=False,
         )
-        rows = defaultdict(list)
-        for row, key in enumerate(keys):
-            rows[key].append(row)
+        rows: dict[_Key, list[int]] = defaultdict(list)
+        for key, span in zip(keys, pairwise([*starts, len(self._values)]), strict=True):
+            rows[key] += range(*span)
         return rows
 
-    def case(self, key: tuple[str, str, int | None, str], rows: list[int]) -> Case:
+    def case(self, key: _Key, rows: list[int]) -> Case:
         suite, name, batch, device = key
         if not name:
-            raise self._error(f"row {rows[0] + 1} of the table has no case name. Fill it in.")
+            raise self._error(
+                f"the row with the value {self._values[rows[0]]:g} has no case name. Fill it in."
+            )
         pick = _picker(rows)
-        cells = {column: pick(cells) for column, cells in self._columns.items() if column != "case"}
+        cells = {
+            column: pick(cells) for column, cells in self._columns.items() if column not in IDENTITY
+        }
         case = Case(name, suite=suite, batch=batch, device=device or None)
         case.values = list(pick(self._values))
         if not math.isfinite(sum(case.values)):

@@ -1,0 +1,1 @@
+"""Suites that run a team's own benchmark or test commands."""

@@ -1,0 +1,101 @@
+"""Reads what one process of a command printed or wrote."""
+
+import glob
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from warpwatch.errors import WarpwatchError
+from warpwatch.records import Run
+from warpwatch.runners.commands.process import Finished
+from warpwatch.runners.readers.document import Document
+from warpwatch.runners.readers.registry import Reader, open_document, read_document
+
+
+@dataclass
+class Output:
+    """What one process gave."""
+
+    run: Run = field(default_factory=Run)
+    problem: str = ""
+    """Why the process as a whole is at fault."""
+    log: str = ""
+    stopped: bool = False
+
+
+class ResultFiles:
+    """The files that match a pattern and were written since this was made, so none is stale."""
+
+    def __init__(self, folder: Path, pattern: str) -> None:
+        self.pattern = pattern
+        self._folder = folder
+        self._before = self._versions()
+
+    def written(self) -> list[Path]:
+        return [path for path, now in self._versions().items() if self._before.get(path) != now]
+
+    def _versions(self) -> dict[Path, tuple[int, int]]:
+        names = glob.glob(self.pattern, root_dir=self._folder, recursive=True)  # noqa: PTH207
+        paths = (self._folder / name for name in sorted(names))
+        return {p: (p.stat().st_ino, p.stat().st_ctime_ns) for p in paths if p.is_file()}
+
+
+def read_output(finished: Finished, files: ResultFiles | None, reader: Reader | None) -> Output:
+    output = Output(log=finished.log(), stopped=finished.stopped)
+    output.problem = finished.problem and f"the command {finished.problem}"
+    try:
+        output.run = _read_files(files, reader) if files else _read_streams(finished, reader)
+        if finished.problem and files:
+            _fail_named(output.run, open_document(finished.stdout))
+    except WarpwatchError as error:
+        output.problem = output.problem or str(error)
+    return output
+
+
+def _read_streams(finished: Finished, reader: Reader | None) -> Run:
+    source = "the command's output"
+    printed = open_document(finished.stdout, source)
+    if not finished.stderr.stat().st_size:
+        return read_document(printed, reader)
+    try:
+        if (run := read_document(printed, reader)).cases:
+            return run
+        first_error = None
+    except WarpwatchError as error:
+        first_error = error
+    # Verdicts often go to standard error. Mixed in from the start, it could break a table or JSON.
+    if printed.ends_mid_line and first_error:
+        raise first_error
+    both = Document(source, [*printed.blocks, b"\n", *open_document(finished.stderr).blocks])
+    return read_document(both, reader)
+
+
+def _read_files(files: ResultFiles, reader: Reader | None) -> Run:
+    paths = files.written()
+    if not paths:
+        raise WarpwatchError(
+            f"the command wrote no file that matches {Path(files.pattern).name}. "
+            "Check the suite's results setting."
+        )
+    whole = Run()
+    for path in paths:
+        run = read_document(open_document(path, path.name), reader)
+        if re.search(r"[*?]", Path(files.pattern).name):
+            for case in run.cases:
+                case.suite = case.suite or path.stem
+        whole.cases += run.cases
+        whole.checks += run.checks
+        whole.notes += run.notes
+    return whole
+
+
+def _fail_named(run: Run, printed: Document) -> None:
+    """pytest records the time of a test that then fails, and names it only on the console."""
+    failed = {
+        line.removeprefix("FAILED ").partition(" - ")[0].strip(): line.strip()
+        for line in printed.lines_with("FAILED ")
+    }
+    for case in run.cases:
+        if case.name in failed:
+            case.values, case.attempts, case.failures = [], 1, 1
+            case.reason = failed[case.name]

@@ -1,0 +1,157 @@
+"""Measures a command suite: each invocation is one process, and the sides take turns."""
+
+import json
+from pathlib import Path
+
+from warpwatch.gate import Gate
+from warpwatch.records import CaseKey, SideName
+from warpwatch.runners.builds.side import Side
+from warpwatch.runners.builds.sides import Sides
+from warpwatch.runners.commands.entries import Entries, Wanted
+from warpwatch.runners.commands.launcher import Launcher
+from warpwatch.runners.commands.line import CommandLine
+from warpwatch.runners.commands.output import Output
+from warpwatch.runners.devices.claim import ClaimedDevice
+from warpwatch.runners.ledger import Ledger
+from warpwatch.runners.progress import Progress
+from warpwatch.runners.wave import OUT_OF_TIME, Wave
+from warpwatch.selection import selector
+from warpwatch.settings.command_suite import CommandSuiteSettings
+
+MAX_HANGS = 2
+"""A side that hangs is left for the rest of the wave, and after this many waves for good."""
+MAX_REPEATS = 3
+"""How many disturbed rounds of one command line are measured again in a wave."""
+
+
+class CommandSource:
+    def __init__(
+        self,
+        suite: CommandSuiteSettings,
+        sides: Sides,
+        device: ClaimedDevice,
+        ledger: Ledger,
+        progress: Progress,
+        logs: Path,
+        gate: Gate,
+    ) -> None:
+        self._suite = suite
+        self._device = device
+        self._ledger = ledger
+        self._progress = progress
+        self._gate = gate
+        self._sides = {name: side for name, side in sides.by_name.items() if not side.build.error}
+        self._launcher = Launcher(suite, device, sides.scratch, logs)
+        self._entries = Entries(ledger, self._present)
+        self._chosen: list[CommandLine] | None = None
+
+    def prepare(self, wave: Wave) -> None:
+        """Run the untimed prepare commands that have not run yet."""
+        pending = [
+            (line, name)
+            for line in self._lines(wave)
+            for name in self._sides
+            if self._suite.prepare and name not in line.unprepared
+        ]
+        if pending:
+            self._progress.stage(f"Preparing {self._suite.name}", len(pending))
+        for line, name in pending:
+            self._progress.step(f"{line.key.name} ({name})")
+            line.unprepared[name] = self._launcher.prepare(self._sides[name], line.parameters)
+
+    def measure(self, wave: Wave) -> None:
+        self.prepare(wave)
+        lines = [line for line in self._lines(wave) if self._is_due(line, wave)]
+        if lines and self._sides:
+            verb = "Measuring" if wave.doubtful is None else "Remeasuring"
+            self._progress.stage(f"{verb} {self._suite.name}", len(lines) * wave.processes)
+            for line in lines:
+                self._measure_line(line, wave)
+
+    def close(self) -> None:
+        """No process outlives its invocation."""
+
+    def _lines(self, wave: Wave) -> list[CommandLine]:
+        """A command cannot be split, so a shard takes all of its cases or none."""
+        if self._chosen is None:
+            lines = (CommandLine(self._suite, each) for each in self._suite.parameter_sets())
+            self._chosen = [
+                line for line in lines if self._may_match(line, wave) and wave.owns(line.key)
+            ]
+        return self._chosen
+
+    def _may_match(self, line: CommandLine, wave: Wave) -> bool:
+        quoted = json.dumps(line.key.name, ensure_ascii=False)[1:-1]
+        return line.named_by_tool or f"{quoted}/" in wave.keyword or self._wanted(wave)(line.key)
+
+    def _is_due(self, line: CommandLine, wave: Wave) -> bool:
+        if wave.doubtful is None:
+            return True
+        if line.only_checks and not self._suite.filter:
+            return False
+        return any(map(self._wanted(wave), line.keys()))
+
+    def _wanted(self, wave: Wave) -> Wanted:
+        if (doubtful := wave.doubtful) is not None:
+            return lambda key: self._present(key) in doubtful
+        matches = selector(wave.keyword)
+        return lambda key: matches(*self._present(key))
+
+    def _present(self, key: CaseKey) -> CaseKey:
+        return key._replace(name=self._gate.present_name(key.suite, key.name))
+
+    def _measure_line(self, line: CommandLine, wave: Wave) -> None:
+        wanted = self._wanted(wave)
+        if wave.out_of_time:
+            if wave.doubtful is None:
+                for name in self._sides:
+                    self._ledger.add_unmeasured(name, line.key, OUT_OF_TIME)
+            return
+        playing = {name for name in self._sides if line.hangs[name] < MAX_HANGS}
+        order = wave.balanced_order([[name] * wave.processes for name in self._sides])
+        repeats = MAX_REPEATS
+        rounds: list[list[tuple[SideName, Output]]] = []
+        for start in range(0, len(order), len(self._sides)):
+            turn = [name for name in order[start : start + len(self._sides)] if name in playing]
+            if not turn or (rounds and wave.out_of_time):
+                break
+            self._progress.step(line.key.name)
+            outputs, disturbed = self._round(line, turn, wave, first=not rounds)
+            while disturbed and repeats and not wave.out_of_time:
+                repeats -= 1
+                outputs, disturbed = self._round(line, turn, wave, first=False)
+            line.learn(outputs)
+            rounds.append(outputs)
+            playing -= {n for n, output in outputs if output.stopped or line.unprepared.get(n)}
+            if line.only_checks or not (line.troubled or any(map(wanted, line.keys()))):
+                break
+        # Entered last, so that a crash costs the cases that any other process has reported.
+        for outputs in rounds:
+            place = (wave.number, self._ledger.new_label())
+            for name, output in outputs:
+                line.hangs[name] += output.stopped
+                self._entries.enter(line, name, output, wanted, place)
+
+    def _round(
+        self, line: CommandLine, turn: list[SideName], wave: Wave, *, first: bool
+    ) -> tuple[list[tuple[SideName, Output]], bool]:
+        """One process on each side, and whether their timings should be taken again."""
+        self._device.wait_until_free(0)
+        mark = self._device.mark()
+        outputs = [
+            (name, line.unprepared.get(name) or self._run(line, self._sides[name], wave, first))
+            for name in turn
+        ]
+        timed = all(output.run.cases and not output.problem for _, output in outputs)
+        # The driver may still list the first side's process while the second one runs.
+        return outputs, timed and self._device.disturbance(mark, len(turn)) is not None
+
+    def _run(self, line: CommandLine, side: Side, wave: Wave, first: bool) -> Output:
+        only: list[str] = []
+        if wave.doubtful is not None and not line.troubled:
+            wanted = self._wanted(wave)
+            known = line.cases[side.name] | line.checks[side.name]
+            only = list(dict.fromkeys(name for key, name in known.items() if wanted(key)))
+        return self._launcher.run(
+            side, line.parameters, only, fresh=wave.number > 0, inspect=first and wave.number == 0
+        )

@@ -1,0 +1,103 @@
+"""The rows of Google Benchmark's console and CSV output."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from warpwatch.records import Metric
+from warpwatch.runners.readers.document import Document
+from warpwatch.runners.readers.results import NUMBER, metric, number
+from warpwatch.runners.readers.rows import rows_under
+from warpwatch.text import MAX_LOG_LINE
+
+COUNTER_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
+
+_CSV_HEADER = "name,iterations,real_time,cpu_time,time_unit"
+_HEADER = re.compile(r"Benchmark ++Time ++CPU ++Iterations(.*)")
+_TIMES = re.compile(rf" ({NUMBER}) (ns|us|ms|s) ++({NUMBER}) (ns|us|ms|s) ++\d++(?= |\n|$)")
+_MESSAGE = re.compile(r" (ERROR OCCURRED|SKIPPED): '(.*?)'?$")
+_COUNTER = re.compile(rf"(?:(\S+)=)?({NUMBER})([kKMGTPEmunp]?)(i?)(B/s| items/s|/s|s|)(?=\s)")
+_POWERS = {"": 0, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "P": 5, "E": 6}
+_POWERS |= {"m": -1, "u": -2, "n": -3, "p": -4}
+
+
+@dataclass(slots=True)
+class Entry:
+    name: str
+    time: float = math.nan
+    unit: str = ""
+    aggregate: str | None = None
+    """Empty for a repetition, and None where the format does not say."""
+    error: str = ""
+    skip: str = ""
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    origin: object = None
+    """Which registered benchmark it came from."""
+    repetition: int | None = None
+    section: int = 0
+    """Counts the runs in a log that holds several."""
+
+
+def detect(document: Document) -> bool:
+    if _CSV_HEADER in document or any(map(_HEADER.search, document.lines_with("Iterations"))):
+        return True
+    return any(map(_TIMES.search, document.lines_with("/manual_time", "/real_time", "BM_")))
+
+
+def entries(document: Document) -> Iterator[Entry]:
+    return _csv_entries(document) if _CSV_HEADER in document else _console_entries(document)
+
+
+def _csv_entries(document: Document) -> Iterator[Entry]:
+    for row in rows_under(document, ("name", "real_time", "time_unit")):
+        entry = Entry(row.pop("name"), number(row.pop("real_time")), row.pop("time_unit"))
+        message = row.pop("error_message", "")
+        if (occurred := row.pop("error_occurred", "")) == "true":
+            entry.error = message or "error"
+        elif occurred == "false" or (message and math.isnan(entry.time)):
+            entry.skip = message or "skipped"
+        units = COUNTER_UNITS | {"cpu_time": entry.unit}
+        entry.metrics = {
+            key: metric(cell, units.get(key, ""))
+            for key, cell in row.items()
+            if cell and key not in ("label", "iterations")
+        }
+        yield entry
+
+
+def _console_entries(document: Document) -> Iterator[Entry]:
+    section = 0
+    columns: list[str] = []
+    for line in document.lines():
+        if len(line) > MAX_LOG_LINE:
+            continue
+        if "Iterations" in line and (header := _HEADER.search(line)):
+            # A table with counters as columns repeats its header only when they change.
+            named = [word for word in header[1].split() if word != "UserCounters..."]
+            section += named == columns
+            columns = named
+        elif "'" in line and (message := _MESSAGE.search(line)):
+            entry = Entry(line[: message.start()].strip(), aggregate="", section=section)
+            setattr(entry, "skip" if message[1] == "SKIPPED" else "error", message[2] or message[1])
+            yield entry
+        elif "s " in line and (times := _TIMES.search(line)) and line[: times.start()].strip():
+            entry = Entry(line[: times.start()].strip(), number(times[1]), times[2])
+            entry.metrics = {"cpu_time": metric(times[3], times[4])}
+            entry.metrics |= _counters(line[times.end() :], columns)
+            entry.section = section
+            yield entry
+
+
+def _counters(text: str, columns: list[str]) -> dict[str, Metric]:
+    counters = {}
+    unnamed = iter(columns)
+    for name, digits, prefix, binary, suffix in _COUNTER.findall(text):
+        old = {"B/s": "bytes_per_second", " items/s": "items_per_second"}.get(suffix)
+        key = name or old or next(unnamed, "")
+        # Bytes were always counted in 1024s, and before they were counters, so were items.
+        base = 1024 if binary or old or key == "bytes_per_second" else 1000
+        if key:
+            unit = COUNTER_UNITS.get(key, suffix)
+            counters[key] = metric(number(digits) * base ** _POWERS[prefix], unit)
+    return counters

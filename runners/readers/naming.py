@@ -1,0 +1,41 @@
+"""Names that stay the same when a tool prints more about a case."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+
+def distinct_names(rows: Iterable[tuple[str, Mapping[str, str]]]) -> list[str]:
+    """Give each row its plain name, plus the settings in which rows of that name differ.
+
+    A column that a new version of the tool adds has one value, and so changes no name.
+    """
+    rows = list(rows)
+    values: dict[str, dict[str, str]] = defaultdict(dict)
+    differing: dict[str, set[str]] = defaultdict(set)
+    for name, settings in rows:
+        first = values[name]
+        for key, value in settings.items():
+            if first.setdefault(key, value) != value:
+                differing[name].add(key)
+    return [
+        " ".join([name, *(_word(k, v) for k, v in sorted(settings.items()) if k in keys and v)])
+        if (keys := differing.get(name))
+        else name
+        for name, settings in rows
+    ]
+
+
+def command_options(command: str) -> dict[str, str]:
+    """A command line's options as one setting, for telling runs of one model apart."""
+    words = command.split()
+    first = next((index for index, word in enumerate(words) if word.startswith("-")), len(words))
+    return {"": " ".join(words[first:])}
+
+
+def file_name(path: str) -> str:
+    """Without its folder, which differs between checkouts and machines."""
+    return path.strip().strip("\"'").replace("\\", "/").rstrip("/").rpartition("/")[2]
+
+
+def _word(key: str, value: str) -> str:
+    return f"{key}={value}" if key else value

@@ -1,0 +1,68 @@
+"""Any other tool: a regular expression with named groups, from warpwatch.toml."""
+
+import re
+
+from warpwatch.numerals import UnclearNumberError, parse_count, parse_numbers
+from warpwatch.records import CheckStatus, Run
+from warpwatch.runners.readers.document import Document
+from warpwatch.runners.readers.results import Results, metric
+from warpwatch.text import MAX_LOG_LINE
+
+_MEANINGFUL = ("case", "value", "unit", "batch", "status", "solution")
+_STATUSES: dict[str, CheckStatus] = {
+    **dict.fromkeys(("pass", "passed", "ok", "success", "true", "yes"), "passed"),
+    **dict.fromkeys(("skip", "skipped"), "skipped"),
+}
+
+
+class PatternReader:
+    """Groups with other names than those of `_MEANINGFUL` become metrics."""
+
+    def __init__(self, pattern: str) -> None:
+        self._pattern = re.compile(pattern)
+
+    def detect(self, document: Document) -> bool:
+        return bool(self._matches(document))
+
+    def read(self, document: Document) -> Run:
+        matches = self._matches(document)
+        if not matches:
+            raise document.error("no line matches the suite's pattern. Compare it with the log.")
+        try:
+            values = parse_numbers([groups.get("value", "nan") for groups in matches])
+        except UnclearNumberError as error:
+            raise document.error(f"the value {error}") from None
+        results = Results(document)
+        for groups, value in zip(matches, values, strict=True):
+            _enter(results, groups, value)
+        return results.run()
+
+    def _matches(self, document: Document) -> list[dict[str, str]]:
+        found = []
+        for line in document.lines():
+            if len(line) <= MAX_LOG_LINE:
+                for match in self._pattern.finditer(line.removesuffix("\n")):
+                    groups = {k: v.strip() for k, v in match.groupdict().items() if v is not None}
+                    cut = "value" in groups and match.end("value") == len(line)
+                    if not cut and groups.keys() & {"value", "status"}:
+                        found.append(groups)
+        return found
+
+
+def _enter(results: Results, groups: dict[str, str], value: float) -> None:
+    name, batch = groups.get("case") or "result", parse_count(groups.get("batch", ""))
+    metrics = {key: metric(text) for key, text in groups.items() if key not in _MEANINGFUL}
+    status = _STATUSES.get(groups.get("status", "ok").lower(), "failed")
+    reason = "" if status == "passed" else f"its status is {groups['status']!r}"
+    if "status" in groups:
+        check = results.check(name, status, reason)
+        check.metrics = check.metrics or metrics
+    if "value" not in groups:
+        return
+    if status == "failed":
+        results.fail(name, reason, metrics, batch)
+    elif status == "skipped":
+        results.skip(name, reason)
+    else:
+        case = results.add(name, [value], groups.get("unit", ""), metrics, batch)
+        case.solution = groups.get("solution")

@@ -1,0 +1,118 @@
+"""Gathers what a tool printed into cases and checks."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+from warpwatch.errors import WarpwatchError
+from warpwatch.records import Case, Check, CheckStatus, Metric, Run
+from warpwatch.runners.readers.document import Document
+from warpwatch.units import conversion
+
+NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|(?i:nan|inf(?:inity)?))"
+"""As C and C++ print one."""
+
+_WORST_LAST: tuple[CheckStatus, ...] = ("skipped", "passed", "unknown", "failed")
+
+
+def number(value: object) -> float:
+    """NaN for anything but a finite number or the text of one."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return math.nan
+    try:
+        result = float(value)
+    except (ValueError, OverflowError):
+        return math.nan
+    return result if math.isfinite(result) else math.nan
+
+
+def metric(value: object, unit: str = "") -> Metric:
+    result = number(value)
+    return Metric(None if math.isnan(result) else result, unit)
+
+
+class Results:
+    """A name that comes again adds samples to its case, or an attempt to its check."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._cases: dict[tuple[str, int | None], Case] = {}
+        self._checks: dict[str, Check] = {}
+        self._missing: list[str] = []
+        self.notes: list[str] = []
+
+    def __contains__(self, name: str) -> bool:
+        return (name, None) in self._cases
+
+    def add(
+        self,
+        name: str,
+        values: Iterable[object],
+        unit: str,
+        metrics: Mapping[str, Metric] | None = None,
+        batch: int | None = None,
+    ) -> Case:
+        """Record samples. The case keeps the unit and the metrics that it was first given."""
+        case = self.case(name, batch)
+        if not case.values:
+            case.unit, case.metrics = unit, {**(metrics or {}), **case.metrics}
+        factor = 1.0 if unit == case.unit else conversion(unit, case.unit)
+        if factor is None:
+            raise self.clash(name)
+        case.values += [number(value) * factor for value in values]
+        return case
+
+    def fail(
+        self,
+        name: str,
+        reason: str,
+        metrics: Mapping[str, Metric] | None = None,
+        batch: int | None = None,
+    ) -> Case:
+        """Record a failure. Any time that it printed belongs in `metrics`: it is no result."""
+        case = self.case(name, batch)
+        case.failures, case.reason = 1, case.reason if case.failures else reason
+        case.metrics = {**(metrics or {}), **case.metrics}
+        return case
+
+    def skip(self, name: str, reason: str) -> None:
+        case = self.case(name, None)
+        if not case.failures:
+            case.skipped, case.reason = True, reason
+
+    def check(self, name: str, status: CheckStatus, reason: str = "") -> Check:
+        """Record an attempt. The worst one decides."""
+        check = self._checks.get(name)
+        if check is None:
+            check = self._checks[name] = Check(name, status, reason=reason, attempts=0)
+        elif _WORST_LAST.index(status) > _WORST_LAST.index(check.status):
+            check.status, check.reason = status, reason
+        check.attempts += 1
+        check.failures += status == "failed"
+        return check
+
+    def cut_off(self) -> None:
+        """Record that results were lost, so that no comparison with this file counts as clean."""
+        self._missing = [f"the end of {self._document.source}, which is cut off or has no line end"]
+
+    def clash(self, name: str) -> WarpwatchError:
+        return self._document.error(
+            f"the name {name!r} is a duplicate: two different benchmarks have it, and their "
+            "results cannot be told apart. Rename one, or put them in different suites."
+        )
+
+    def run(self) -> Run:
+        for case in self._cases.values():
+            if case.failures:
+                case.values, case.attempts, case.skipped = [], 1, False
+            elif case.values:
+                case.skipped, case.reason = False, ""
+        cases, checks = list(self._cases.values()), list(self._checks.values())
+        return Run(cases, checks, notes=self.notes, missing=self._missing)
+
+    def case(self, name: str, batch: int | None = None) -> Case:
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"a result is named {name!r}")
+        if (name, batch) not in self._cases:
+            # JSON can spell half a surrogate pair, which could never be printed.
+            self._cases[name, batch] = Case(name.encode(errors="replace").decode(), batch=batch)
+        return self._cases[name, batch]

@@ -1,0 +1,10 @@
+"""rocblas-bench."""
+
+from warpwatch.runners.readers.blas import read_pairs as read
+from warpwatch.runners.readers.document import Document
+
+__all__ = ["detect", "read"]
+
+
+def detect(document: Document) -> bool:
+    return "rocblas-Gflops" in document or "rocblas-GB/s" in document

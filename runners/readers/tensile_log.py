@@ -1,0 +1,109 @@
+"""The log of Tensile's and TensileLite's client. A size's best valid solution is its case."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from statistics import median
+
+from warpwatch.records import Metric, Run
+from warpwatch.runners.readers.document import Document
+from warpwatch.runners.readers.naming import distinct_names
+from warpwatch.runners.readers.results import NUMBER, Results, metric, number
+
+PER_CU = "CU-GFLOP/s"
+"""GFLOP/s of one compute unit, which does not convert to the whole device's."""
+
+_VALID = ("PASSED", "NO_CHECK")
+_NOT_APPLICABLE = ("WRONG_HARDWARE", "DID_NOT_SATISFY_ASSERTS")
+_VERDICTS = (*_VALID, *_NOT_APPLICABLE, "FAILED", "FAILED_CONV", "INVALID")
+_ROW = re.compile(
+    r'\d/\d++,(?P<operation>[A-Za-z]\w*+),"(?P<sizes>\([^"]*+)",(?P<extras>(?:[^,]*+,){0,8}?)'
+    rf"(?P<solution>[^,]*+),(?P<verdict>{'|'.join(_VERDICTS)}),"
+    r"(?:(?P<time>[^,\n]*+),(?P<rate>[^,\n]*+)[,\n])?"
+)
+_DIGEST_ROW = re.compile(
+    rf"\d/\d++ ++(?P<sizes>\([\d, ]++\)) ++(?P<solution>\S++) ++(?:(?P<verdict>[A-Z_]++) ++)?"
+    rf"(?P<time>{NUMBER}) ++(?P<rate>{NUMBER})\s"
+)
+_DATA_TYPES = re.compile(r"C[a-z]+_A[a-z]+_B[a-z]+_([A-Za-z0-9]+)")
+
+
+@dataclass(slots=True)
+class _Solution:
+    verdict: str
+    rate: str
+    times: list[float] = field(default_factory=list)
+
+
+_Problem = tuple[str, str, str]
+"""The operation with its sizes, the data types, and the heading that it stands under."""
+
+
+def detect(document: Document) -> bool:
+    return ("problem-sizes" in document and "time-us" in document) or any(
+        map(_ROW.search, document.lines_with(',"('))
+    )
+
+
+def read(document: Document) -> Run:
+    results = Results(document)
+    problems: dict[_Problem, dict[str, _Solution]] = defaultdict(dict)
+    for problem, row in _rows(document):
+        verdict = row["verdict"] or "NO_CHECK"
+        if verdict in _VALID and row["time"] is None:
+            results.cut_off()
+            continue
+        solution = problems[problem].setdefault(row["solution"], _Solution(verdict, row["rate"]))
+        solution.verdict = solution.verdict if verdict in _VALID else verdict
+        solution.times.append(number(row["time"]))
+    unit = PER_CU if "gflops-per-cu" in document else "GFLOP/s"
+    names = distinct_names((name, {"type": types, "": label}) for name, types, label in problems)
+    for name, solutions in zip(names, problems.values(), strict=True):
+        _enter(results, name, solutions, unit)
+    return results.run()
+
+
+def data_types(solution: str) -> str:
+    """The part of a solution's name that belongs to the problem, such as `HHS`."""
+    match = _DATA_TYPES.search(solution)
+    return match[1] if match else ""
+
+
+def _rows(document: Document) -> Iterator[tuple[_Problem, re.Match[str]]]:
+    if ',"(' in document:
+        for line in document.lines_with(',"('):
+            if row := _ROW.search(line):
+                extras = [word for word in row["extras"].split(",") if word not in ("", "None")]
+                name = " ".join([row["operation"], row["sizes"].replace(" ", ""), *extras])
+                yield (name, data_types(row["solution"]), ""), row
+        return
+    heading = ""
+    for line in document.lines_with("(", ":\n"):
+        if row := _DIGEST_ROW.search(line):
+            yield (row["sizes"].replace(" ", ""), data_types(row["solution"]), heading), row
+        elif line.endswith(":\n"):
+            heading = line.strip(": \n")
+
+
+def _enter(results: Results, name: str, solutions: dict[str, _Solution], unit: str) -> None:
+    def metrics(solution: _Solution) -> dict[str, Metric]:
+        return {"time": metric(solution.times[0], "us"), "gflops": metric(solution.rate, unit)}
+
+    tried = {key: each for key, each in solutions.items() if each.verdict not in _NOT_APPLICABLE}
+    valid = {}
+    for key, solution in tried.items():
+        if solution.verdict not in _VALID:
+            reason = f"validation says {solution.verdict}"
+            results.check(f"{name} {key}", "failed", reason).metrics = metrics(solution)
+        elif all(time > 0 for time in solution.times):
+            valid[key] = solution
+    if valid:
+        best = min(valid, key=lambda key: median(valid[key].times))
+        results.add(name, valid[best].times, "us", metrics(valid[best])).solution = best
+        if valid[best].verdict == "PASSED":
+            results.check(name, "passed")
+    elif tried:
+        results.fail(name, f"none of {len(tried)} solutions passed validation and gave a time")
+    else:
+        results.skip(name, "no solution applies to this size or this device")
