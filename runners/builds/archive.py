@@ -66,8 +66,8 @@ def _verify_checksum(file: Path) -> None:
 
 
 def _worth_carrying(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    """Tunings belong to the device, and the importer marks the entry complete itself."""
-    is_local = member.name.partition("/")[2] in (MARKER, "jit", "state")
+    """What suites prepared may depend on the device, and the importer writes its own marker."""
+    is_local = member.name.partition("/")[2] in (MARKER, "state")
     return None if is_local or member.isdev() else member
 
 

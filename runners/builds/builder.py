@@ -3,9 +3,10 @@
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from warpwatch.errors import WarpwatchError
 from warpwatch.records import Build, SideName
 from warpwatch.runners.builds import jit, variables
 from warpwatch.runners.builds.cache import Cache, Entry, digest
@@ -61,6 +62,14 @@ class Builder:
         self._hosts: dict[tuple[str | None, str | None], tuple[Host, Interpreter | None]] = {}
         self._outcomes: dict[Entry, Build] = {}
 
+    def check(self, build: BuildSettings) -> None:
+        """A wrapper or interpreter that does not work is a mistake, not a regression."""
+        try:
+            self._place(build)
+            self._declared_toolchain(build)
+        except BuildError as error:
+            raise WarpwatchError(f"{self._project.config}: {error}") from None
+
     def prepare(self, name: SideName, revision: Revision, variant: Variant) -> Side:
         """A failure is recorded in the side's `build`."""
         build = variant.applied_to(revision.settings.build)
@@ -92,12 +101,23 @@ class Builder:
     def _recipe(self, snapshot: Snapshot, build: BuildSettings) -> Recipe:
         if snapshot.error:
             raise BuildError(snapshot.error)
+        return Recipe(snapshot, build, *self._place(build))
+
+    def _place(self, build: BuildSettings) -> tuple[Host, Interpreter | None]:
         place = build.wrapper, build.python
         if place not in self._hosts:
             host = self._host(build)
             host.check()
             self._hosts[place] = host, find_interpreter(build.python, host, self._project)
-        return Recipe(snapshot, build, *self._hosts[place])
+        return self._hosts[place]
+
+    def _declared_toolchain(self, build: BuildSettings) -> str | None:
+        """It runs outside the wrapper, where it can ask about the image."""
+        if not build.toolchain:
+            return None
+        outside = replace(self._host(build), wrapper=None)
+        folder = self._project.root / self._project.folder
+        return outside.ask("build.toolchain", build.toolchain, cwd=folder)
 
     def _key(self, recipe: Recipe) -> str:
         """Of the files, not the commit, so that a merge or a new message builds nothing."""
@@ -112,15 +132,12 @@ class Builder:
             "env": variables.expanded(build.env, known),
             "architecture": os.environ.get("WARPWATCH_ARCH"),
             "toolchain": build.command and recipe.host.toolchain,
+            "declared toolchain": self._declared_toolchain(build),
         }
         if python:
             paths = import_path(python, self._tree, Path(), project.folder)
             parts["python"] = python.executable, python.version, python.packages, paths
             parts["startup"] = python.startup_files
-        if build.toolchain:
-            outside = Host(None, self._cache.root, recipe.host.timeout)
-            folder = project.root / project.folder
-            parts["declared"] = outside.ask("build.toolchain", build.toolchain, cwd=folder)
         return digest(parts)
 
     def _side(

@@ -85,7 +85,8 @@ class Entry:
                 seconds = make()
                 self.mark_complete(time.monotonic() - started if seconds is None else seconds)
             except BaseException:
-                self.remove()
+                with suppress(OSError):
+                    self.remove()
                 raise
             return True
 

@@ -7,28 +7,29 @@ from collections import defaultdict
 from pathlib import Path
 
 from warpwatch.runners.builds.git import GitError, Repository
-from warpwatch.runners.builds.snapshot import File, Origin, Snapshot
+from warpwatch.runners.builds.snapshot import SUBMODULE, File, Origin, Snapshot
 
 
 def check_out(snapshot: Snapshot, root: Path, scratch: Path, *, standalone: bool) -> None:
     """A `standalone` checkout copies the objects, for a wrapper that cannot see the user's."""
+    repositories: dict[str, Repository] = {}
     for origin in snapshot.origins:
         _clear_way(root, origin.prefix)
-        private = origin.repository.borrowed(root / origin.prefix)
-        tag_format = "--format=create %(refname) %(objectname)"
-        tags = origin.repository.run("for-each-ref", tag_format, "refs/tags")
-        private.run("update-ref", "--stdin", stdin=tags)
-        private.run("checkout", "-q", "--detach", "--no-recurse-submodules", origin.commit)
-        _require_lfs(private)
-        if standalone and private.ask("repack", "-a", "-d", "-q") is not None:
-            (private.path / ".git/objects/info/alternates").unlink()
+        if origin.prefix:
+            # Otherwise a build's own `git submodule update` would go back to the recorded commit.
+            parent, name = _owner(repositories, origin.prefix[:-1])
+            link = ("--cacheinfo", SUBMODULE, origin.commit, name)
+            parent.run("update-index", "--add", "--replace", *link)
+        repositories[origin.prefix] = _clone(origin, root / origin.prefix, standalone)
     for path in snapshot.committed.keys() - snapshot.files.keys():
         _remove(root, path)
     changed = {p: file for p, file in snapshot.files.items() if snapshot.committed.get(p) != file}
     for path, copy in copies_of(changed, scratch).items():
         _clear_way(root, path)
         (root / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(copy, root / path, follow_symlinks=False)
+        # An untracked file keeps its age: it may be a stale product, which make must replace.
+        write = shutil.copy if path in snapshot.committed else shutil.copy2
+        write(copy, root / path, follow_symlinks=False)
 
 
 def copies_of(files: dict[str, File], scratch: Path) -> dict[str, Path]:
@@ -47,6 +48,24 @@ def copies_of(files: dict[str, File], scratch: Path) -> dict[str, Path]:
         private.run("checkout-index", "-z", "--stdin", stdin=listing)
         copies |= {origin.prefix + name: private.path / name for name in names}
     return copies
+
+
+def _clone(origin: Origin, folder: Path, standalone: bool) -> Repository:
+    private = origin.repository.borrowed(folder)
+    tag_format = "--format=create %(refname) %(objectname)"
+    tags = origin.repository.run("for-each-ref", tag_format, "refs/tags")
+    private.run("update-ref", "--stdin", stdin=tags)
+    private.run("checkout", "-q", "--detach", "--no-recurse-submodules", origin.commit)
+    _require_lfs(private)
+    if standalone and private.ask("repack", "-a", "-d", "-q") is not None:
+        (folder / ".git/objects/info/alternates").unlink()
+    return private
+
+
+def _owner(repositories: dict[str, Repository], path: str) -> tuple[Repository, str]:
+    """The innermost repository around `path`, and the path within it."""
+    prefix = max((prefix for prefix in repositories if path.startswith(prefix)), key=len)
+    return repositories[prefix], path.removeprefix(prefix)
 
 
 def _require_lfs(checkout: Repository) -> None:

@@ -75,7 +75,9 @@ class Repository:
 
     def commit(self, ref: str) -> str | None:
         found = self.ask("rev-parse", "--verify", "-q", "--end-of-options", ref)
-        return found and self.ask("rev-parse", "--verify", "-q", f"{found}^{{commit}}")
+        if not found or not found.isalnum():
+            return None
+        return self.ask("rev-parse", "--verify", "-q", f"{found}^{{commit}}")
 
     def settings(self, pattern: str, *source: str) -> Config:
         """Git's settings whose keys match, from the usual files or from `source`."""

@@ -51,7 +51,8 @@ def find_interpreter(configured: str | None, host: Host, project: Project) -> In
 def _likeliest(host: Host, project: Project) -> Interpreter:
     """Warpwatch may have an environment to itself; the user's is the one with PyTorch."""
     candidates = [sys.executable, shutil.which("python3") or sys.executable]
-    if any(Path(sys.prefix, marker).exists() for marker in _TOOL_MARKERS):
+    in_workflow = "GITHUB_ACTIONS" in os.environ
+    if in_workflow or any(Path(sys.prefix, marker).exists() for marker in _TOOL_MARKERS):
         candidates.reverse()
     usable = []
     for candidate in dict.fromkeys(candidates):
@@ -82,4 +83,5 @@ def _ask(python: str, host: Host, project: Project) -> Interpreter:
         return Interpreter(**json.loads(answer.rstrip().rpartition("\n")[2]))
     except (BuildError, ValueError, TypeError) as error:
         reason = error if isinstance(error, BuildError) else f"{python} is not a Python interpreter"
-        raise BuildError(f"{reason}. Set build.python to your environment's python.") from None
+        advice = "Set build.python to your environment's python."
+        raise BuildError(f"{str(reason).rstrip('.')}. {advice}") from None

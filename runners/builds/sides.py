@@ -18,6 +18,9 @@ from warpwatch.settings import Settings
 
 __all__ = ["Side", "Sides", "Variant", "prepared_sides"]
 
+_SAME_CODE = "Both sides ran the same code."
+_ONLY_WORKLOAD = "Both sides ran the same code: only suites changed, and both use the head's."
+
 
 @dataclass
 class Sides:
@@ -87,6 +90,7 @@ def prepared_sides(
         revisions: dict[SideName, Revision] = {"base": sources.base, "head": sources.head}
         names = [only] if only else list(revisions)
         builder = Builder(project, cache, progress, logs.absolute())
+        builder.check(sources.head.settings.build)
         progress.stage("Building", len(names))
         by_name = {}
         for name in names:
@@ -95,5 +99,5 @@ def prepared_sides(
             by_name[name] = builder.prepare(name, revisions[name], variant)
         notes = list(sources.notes)
         if not variants and not only and by_name["base"].root == by_name["head"].root:
-            notes.append("Both sides have the same code, so any difference between them is noise.")
+            notes.append(_ONLY_WORKLOAD if sources.edited_suites else _SAME_CODE)
         yield Sides(by_name, cache.scratch, notes, project, sources)

@@ -86,14 +86,14 @@ def saved_files(root: Path, folder: Path, names: Iterable[str], cache: Cache) ->
     copies = Path(tempfile.mkdtemp(dir=cache.scratch))
     modes = {name: mode for name in names if (mode := _copy(folder / name, copies / name))}
     repository = _without_side_effects(root, cache)
-    plain = [name for name, mode in modes.items() if mode != SYMLINK and "\n" not in name]
+    plain = [name for name in modes if modes[name] != SYMLINK and not set(name) & set('"\r\n')]
     blobs = {}
     if plain:
         # Hashing the copies under their own names applies line-ending and LFS rules.
         git_folder = repository.text("rev-parse", "--absolute-git-dir")
         _copy_attributes(folder, copies, plain)
         place = ("-C", copies, f"--git-dir={git_folder}", "--work-tree=.")
-        listing = b"".join(b"./" + os.fsencode(name) + b"\n" for name in plain)
+        listing = b"".join(os.fsencode(name) + b"\n" for name in plain)
         found = repository.run(*place, "hash-object", "--stdin-paths", stdin=listing)
         blobs = dict(zip(plain, found.decode().split(), strict=True))
     for name in modes.keys() - blobs.keys():
@@ -221,7 +221,7 @@ def _copy(source: Path, target: Path) -> str | None:
         if behind_link or not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)):
             return None
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(source, target, follow_symlinks=False)
+        shutil.copy2(source, target, follow_symlinks=False)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:

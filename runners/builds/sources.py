@@ -58,7 +58,7 @@ def choose_sources(project: Project, base: str | None, head: str | None, cache: 
     edited = []
     for suite in new.settings.suite:
         paths = _workload_paths(project, suite, new, cache)
-        for path in paths:
+        for path in filter(new.snapshot.under, paths):
             old.snapshot = old.snapshot.replaced(path, new.snapshot.under(path))
         rewritten = any(original.under(p) not in ({}, new.snapshot.under(p)) for p in paths)
         if rewritten or _redefined(suite, new.settings, base_settings):

@@ -22,11 +22,14 @@ class WorkingTree:
         if {"site-packages", "dist-packages"} & set(inside.parts):
             return None
         folders = (self.root / folder for folder in (inside, *inside.parents) if folder.parts)
-        if any((folder / marker).exists() for folder in folders for marker in ENVIRONMENT_MARKERS):
-            return None
-        return inside
+        return None if any(map(_is_environment, folders)) else inside
 
     def redirected(self, path: str, checkout: Path) -> str:
         """The same place in `checkout`, if `path` is among the user's sources."""
         inside = self.relative(path)
         return path if inside is None else str(checkout / inside)
+
+
+def _is_environment(folder: Path) -> bool:
+    has_marker = any((folder / marker).exists() for marker in ENVIRONMENT_MARKERS)
+    return has_marker or any(folder.glob("lib/python3*/os.py"))
