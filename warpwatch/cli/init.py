@@ -1,0 +1,86 @@
+"""`warpwatch init`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from warpwatch.cli.options import config_option
+from warpwatch.errors import WarpwatchError
+
+if TYPE_CHECKING:
+    from warpwatch.workflows.installation import Installation
+
+
+@click.command()
+@config_option
+@click.option(
+    "--source",
+    metavar="URL@COMMIT",
+    default="",
+    help="Where the workflows install warpwatch from. By default, where this copy came from.",
+)
+@click.option("--container", metavar="IMAGE", default="", help="The image to build and measure in.")
+@click.option(
+    "--refresh", is_flag=True, help='Write the workflows again, keeping their "yours" parts.'
+)
+@click.option("--force", is_flag=True, help="Refresh even workflows that were edited elsewhere.")
+def init(config: Path | None, source: str, container: str, refresh: bool, force: bool) -> None:
+    """Write warpwatch.toml and the GitHub workflows. Existing files are kept."""
+    from warpwatch.runners.builds.project import open_project
+    from warpwatch.workflows.installation import Choices, install
+    from warpwatch.workflows.source import checked_source
+
+    project = open_project(config)
+    if project.config.is_absolute() or project.config.suffix != ".toml":
+        raise WarpwatchError(
+            f"--config {config}: name a .toml file or an existing folder inside this repository."
+        )
+    try:
+        base_branch = project.base_branch(None)
+    except WarpwatchError:
+        base_branch = project.current_branch() or "main"
+    choices = Choices(base_branch, source and checked_source(source), container, refresh, force)
+    result = install(project.root, Path(project.config), choices)
+
+    for path in result.written:
+        click.echo(f"Wrote {path}")
+    for path in result.kept:
+        click.echo(f"Kept  {path}")
+    if not (refresh or force) and any(path.suffix == ".yml" for path in result.kept):
+        click.echo("To write the workflows again, pass --refresh.")
+    if result.written:
+        _print_steps(result, Path(project.config))
+
+
+def _print_steps(result: "Installation", config: Path) -> None:
+    from warpwatch.workflow_names import ProjectNames
+    from warpwatch.workflows.installation import STARTER
+    from warpwatch.workflows.source import EXAMPLE, is_reachable
+
+    names = ProjectNames(config.as_posix())
+    option = f" --config {shlex.quote(names.config)}" if names.title else ""
+    steps = []
+    if not is_reachable(result.source):
+        origin = f"comes from {result.source}" if result.source else "does not record its source"
+        steps.append(
+            f"This copy of warpwatch {origin}, so runners cannot install it. Give its address:\n"
+            f"     warpwatch init{option} --refresh --source {EXAMPLE}"
+        )
+    if config in result.written:
+        system = result.project.build_system
+        click.echo(f"\nBase branch: {result.base_branch}. Build: {system or 'none found'}.")
+        suites = "check its suites" if result.project.suites else f"put your kernels in {STARTER}"
+        steps += [
+            f"Check the build in {config}, and {suites}. Try it: warpwatch run{option}",
+            "Register a GPU runner with the labels self-hosted and gpu, or name yours there.",
+            "In a public repository, require approval for all outside contributors' workflows\n"
+            "     (Settings > Actions > General). Their code will run on that machine.",
+        ]
+    steps.append("Merge these files into the default branch. Pull requests then get comments.")
+    if config in result.written:
+        steps.append(f'To block regressions, make the check "{names.check}" required.')
+    click.echo("\nWhat remains:")
+    for number, step in enumerate(steps, start=1):
+        click.echo(f"  {number}. {step}")

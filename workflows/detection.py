@@ -1,0 +1,83 @@
+"""Guesses how a project is built and benchmarked, from the files in its folder."""
+
+import re
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+CMAKE = "cmake -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build --parallel $(nproc)"
+MOST_SUITES = 8
+
+_LINKS_BENCHMARK = re.compile(
+    r"target_link_libraries\s*\(\s*([\w.+-]+)\s[^)]*\b(?:benchmark|nvbench)(?:_main)?(?:::|[\s)])",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class DetectedSuite:
+    name: str
+    command: str
+    results: str = ""
+
+
+@dataclass(frozen=True)
+class DetectedProject:
+    build_system: str
+    """Empty if none was recognised."""
+    build_command: str
+    suites: list[DetectedSuite]
+
+
+def detect_project(folder: Path) -> DetectedProject:
+    pyproject = _text(folder / "pyproject.toml")
+    # A pyproject.toml may only configure tools, as in many C++ projects.
+    is_package = re.search(r"^\[(build-system|project)\]", pyproject, re.MULTILINE)
+    if is_package or (folder / "setup.py").is_file():
+        # Without isolation, an extension is built against the PyTorch that it will run with.
+        needs_torch = "torch" in pyproject + _text(folder / "setup.py")
+        command = f"pip install {'--no-build-isolation ' if needs_torch else ''}-e ."
+        return DetectedProject("pip", command, _pytest_suites(pyproject))
+    if (folder / "CMakeLists.txt").is_file():
+        return DetectedProject("CMake", CMAKE, _cmake_suites(folder))
+    if (folder / "meson.build").is_file():
+        command = "meson setup build --buildtype release && meson compile -C build"
+        return DetectedProject("Meson", command, [])
+    if any((folder / name).is_file() for name in ("Makefile", "makefile", "GNUmakefile")):
+        return DetectedProject("Make", "make -j $(nproc)", [])
+    return DetectedProject("", "", [])
+
+
+def uses_lfs(root: Path) -> bool:
+    return "filter=lfs" in _text(root / ".gitattributes")
+
+
+def _pytest_suites(pyproject: str) -> list[DetectedSuite]:
+    if "pytest-benchmark" not in pyproject:
+        return []
+    command = "python -m pytest --benchmark-only --benchmark-json {out}/results.json"
+    return [DetectedSuite("pytest", command, "{out}/results.json")]
+
+
+def _cmake_suites(folder: Path) -> list[DetectedSuite]:
+    """Programs that link Google Benchmark or NVBench, where CMake puts them by default."""
+    suites: dict[str, DetectedSuite] = {}
+    for path in chain([folder / "CMakeLists.txt"], sorted(folder.glob("bench*/CMakeLists.txt"))):
+        text = re.sub(r"#.*", "", _text(path))
+        place = Path("build", path.parent.relative_to(folder))
+        for link in _LINKS_BENCHMARK.finditer(text):
+            name = link[1]
+            program = (place / name).as_posix()
+            declared = re.search(rf"(?i:add_executable)\s*\(\s*{re.escape(name)}\s", text)
+            if not declared or not re.fullmatch(r"[\w./+-]+", program):
+                continue
+            if link[0].lower().rstrip(":) \t\n").endswith("nvbench"):
+                results = "{out}/results.json"
+                suites[name] = DetectedSuite(name, f"{program} --json {results}", results)
+            else:
+                suites[name] = DetectedSuite(name, f"{program} --benchmark_format=json")
+    return list(suites.values())[:MOST_SUITES]
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""

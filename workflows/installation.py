@@ -1,0 +1,159 @@
+"""`warpwatch init`: writes the settings and the three workflows."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from warpwatch import workflow_names
+from warpwatch.errors import WarpwatchError
+from warpwatch.settings import load_settings
+from warpwatch.workflow_names import ProjectNames, Role
+from warpwatch.workflows import regions
+from warpwatch.workflows.detection import DetectedProject, detect_project, uses_lfs
+from warpwatch.workflows.source import installed_source, is_reachable
+
+STARTER = "perf/starter.py"
+WORKFLOWS = Path(".github/workflows")
+_RECORDED_SOURCE = re.compile(r'^  WARPWATCH_SOURCE: "([^"\\]*)"$', re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Choices:
+    base_branch: str
+    """Used only if the settings name none."""
+    source: str = ""
+    container: str = ""
+    refresh: bool = False
+    force: bool = False
+
+
+@dataclass
+class Installation:
+    project: DetectedProject
+    base_branch: str
+    source: str
+    written: list[Path] = field(default_factory=list)
+    kept: list[Path] = field(default_factory=list)
+    """Both lists are relative to the root of the repository."""
+
+
+def install(root: Path, config: Path, choices: Choices) -> Installation:
+    """Everything is rendered and checked before the first file is written."""
+    names = ProjectNames(config.as_posix())
+    project = detect_project(root / config.parent)
+    configured = load_settings(root / config).base_branch if (root / config).exists() else None
+    paths = {role: WORKFLOWS / names.workflow_file(role) for role in get_args(Role)}
+    old = {path: _read(root / path) for path in paths.values() if (root / path).exists()}
+    source = choices.source or _source(old.get(paths["bench"], ""))
+    result = Installation(project, configured or choices.base_branch, source)
+
+    files = {config: _settings(result)}
+    if not project.suites and not (root / config).exists():
+        files[config.parent / STARTER] = _render("starter.py.j2")
+    for role, path in paths.items():
+        files[path] = _workflow(role, root, names, result, choices.container)
+    replace = set(old) if choices.refresh or choices.force else set()
+    for path in replace:
+        _check_refresh(path, old[path], choices)
+        files[path] = regions.with_regions_of(old[path], files[path])
+
+    for path, text in files.items():
+        if (root / path).exists() and (path not in replace or text == old[path]):
+            result.kept.append(path)
+        else:
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_text(text, encoding="utf-8")
+            result.written.append(path)
+    return result
+
+
+def _check_refresh(path: Path, text: str, choices: Choices) -> None:
+    if choices.container:
+        raise WarpwatchError(
+            f'{path} exists, and a refresh keeps its container. Edit that between the "yours" '
+            "marks, and omit --container."
+        )
+    if not choices.force and not regions.is_intact(text):
+        raise WarpwatchError(
+            f'{path} was edited outside its "yours" marks, so nothing was written. Move those '
+            "edits between the marks, then pass --force to write the rest again."
+        )
+
+
+def _source(bench_workflow: str) -> str:
+    """A refresh upgrades to this installation, unless runners could not fetch it."""
+    installed = installed_source()
+    recorded = _RECORDED_SOURCE.search(bench_workflow)
+    if recorded and recorded[1] and not is_reachable(installed):
+        return recorded[1] if is_reachable(recorded[1]) or not installed else installed
+    return installed
+
+
+def _settings(result: Installation) -> str:
+    return _render(
+        "warpwatch.toml.j2", base_branch=result.base_branch, project=result.project, starter=STARTER
+    )
+
+
+def _workflow(
+    role: Role, root: Path, names: ProjectNames, result: Installation, container: str
+) -> str:
+    is_amd = "rocm" in container.lower()
+    text = _render(
+        f"{role}.yml.j2",
+        names=names,
+        source=result.source,
+        branches=[re.sub(r"([*?+\[\]!\\])", r"\\\1", result.base_branch)],
+        container=container,
+        container_options="--device /dev/kfd --device /dev/dri" if is_amd else "--gpus all",
+        submodules=(root / ".gitmodules").is_file(),
+        lfs=uses_lfs(root),
+        artifacts={
+            "plan": workflow_names.PLAN_ARTIFACT,
+            "shard": workflow_names.SHARD_ARTIFACT,
+            "results": workflow_names.RESULTS_ARTIFACT,
+            "report": workflow_names.REPORT_ARTIFACT,
+        },
+    )
+    return regions.sealed(text)
+
+
+def _render(template: str, **values: object) -> str:
+    # Workflows have their own use for braces.
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        block_start_string="<%",
+        block_end_string="%>",
+        variable_start_string="<=",
+        variable_end_string="=>",
+        comment_start_string="<#",
+        comment_end_string="#>",
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+    )
+    environment.filters |= {"toml": _quoted, "yaml": _workflow_value}
+    return environment.get_template(template).render(values)
+
+
+def _quoted(value: object) -> str:
+    """JSON's strings and lists are TOML's and YAML's too."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _workflow_value(value: object) -> str:
+    text = _quoted(value)
+    if "${{" in text:
+        raise WarpwatchError(f"A workflow would evaluate the ${{{{ in {text}. Use another name.")
+    return text
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise WarpwatchError(f"{path}: the file is not UTF-8. Save it as UTF-8.") from None
