@@ -30,6 +30,8 @@ _THRESHOLDS = 63
 _OUTLIER_DENSITY = 1e-3
 """A run that fits neither level speaks for neither."""
 _SMALLEST_WINDOW = 16
+_ABRUPT = 5.0
+_MOST = 0.6
 _MAD_TO_SIGMA = 1.4826
 _QUANTILES = np.linspace(0.05, 0.95, 19)
 _BANDWIDTH = 0.2
@@ -70,6 +72,13 @@ def shift(before: Floats, after: Floats) -> float:
     """How far most quantiles moved. A median alone jumps between the levels of two-level noise."""
     old, new = (np.sort(side)[(_QUANTILES * len(side)).astype(int)] for side in (before, after))
     return median(new - old)
+
+
+def is_abrupt(logs: Floats, at: int, size: float) -> bool:
+    """Whether most of the move comes at once, far beyond the noise from run to run."""
+    before, after = logs[max(0, at - SHORTEST_END) : at], logs[at : at + SHORTEST_END]
+    jump = median(after) - median(before)
+    return jump * size > _MOST * size**2 and abs(jump) > _ABRUPT * spread(np.diff(logs))
 
 
 def levels(logs: Floats, steps: list[int]) -> Floats:
@@ -196,6 +205,8 @@ def _strength(logs: Floats, start: int, at: int, stop: int, smallest: float) -> 
     residuals = np.concatenate([before, after - size])
     if max(after.min() - before.max(), before.min() - after.max()) > np.ptp(residuals):
         return evidence + _CLEAN_GAP_BONUS
+    if is_abrupt(logs[start:stop], at - start, size):
+        return evidence
     return evidence / _dependence(residuals)
 
 

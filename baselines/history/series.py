@@ -1,0 +1,214 @@
+"""The entries of one branch and device, turned into one series a case."""
+
+import math
+from array import array
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warpwatch.baselines.history.entries import CheckResult, Entry, Result, by_device
+from warpwatch.baselines.history.steps import Floats
+from warpwatch.baselines.history.store import Store
+from warpwatch.gate import Gate
+from warpwatch.records import CaseKey
+from warpwatch.selection import Selector
+from warpwatch.units import TIME, Better, parse_unit
+
+Places = NDArray[np.intp]
+
+
+@dataclass(eq=False)
+class Series:
+    """The valid values of one figure of one case, oldest first. The arrays run parallel."""
+
+    key: CaseKey
+    """With the case's present name."""
+    figure: str
+    timer: str | None
+    cache: str | None
+    unit: str
+    """The latest one; earlier values are converted."""
+    better: Better | None
+    runs: list[Entry]
+    """All of the track's runs."""
+    places: Places
+    """Which of `runs` each value is from."""
+    values: Floats
+    ratios: Floats
+    """The logarithm of the paired ratio of speeds, or NaN."""
+    errors: Floats
+    confirmed: NDArray[np.bool_]
+
+    def run(self, index: int) -> Entry:
+        return self.runs[self.places[index]]
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.better == "higher" else -1
+
+    @cached_property
+    def offset(self) -> float:
+        """What is added before taking logarithms, since a count may be zero."""
+        positive = self.values[self.values > 0]
+        return 0.0 if len(positive) == len(self.values) else float(positive.min(initial=1))
+
+    @cached_property
+    def speeds(self) -> Floats:
+        """Logarithms, with more always better."""
+        return self.sign * np.log(self.values + self.offset)
+
+    def to_values(self, speeds: Floats) -> Floats:
+        return np.maximum(np.exp(self.sign * speeds) - self.offset, 0)
+
+
+@dataclass(eq=False)
+class Errors:
+    """One case's accuracy over time."""
+
+    places: Places
+    errors: Floats
+    """NaN where there is no figure."""
+    failed: NDArray[np.bool_]
+    tolerance: float | None
+    """The latest one."""
+
+
+@dataclass(eq=False)
+class Track:
+    branch: str
+    device: str | None
+    runs: list[Entry] = field(default_factory=list)
+    """Oldest first, without their results and checks."""
+    series: list[Series] = field(default_factory=list)
+    accuracy: dict[CaseKey, Errors] = field(default_factory=dict)
+
+
+def read_tracks(
+    store: Store,
+    branch: str,
+    *,
+    aliases: Mapping[str, str] | None = None,
+    selects: Selector | None = None,
+    last: int | None = None,
+) -> list[Track]:
+    """One track a device, with its `last` runs or all of them."""
+    tracks = (
+        build_track(branch, store.read(listings[::-1][:last]), aliases, selects)
+        for listings in store.listings(branch)
+    )
+    return [track for track in tracks if track.runs]
+
+
+def tracks_of(
+    entries: list[Entry], aliases: Mapping[str, str] | None, selects: Selector | None
+) -> list[Track]:
+    """The same for entries, oldest first, that are in no store."""
+    groups = by_device(entries, lambda entry: entry.device).values()
+    return [build_track("", reversed(group), aliases, selects) for group in groups]
+
+
+def build_track(
+    branch: str,
+    newest_first: Iterable[Entry],
+    aliases: Mapping[str, str] | None = None,
+    selects: Selector | None = None,
+) -> Track:
+    """Newest first, because a later run's names and units apply to the earlier ones."""
+    builder = _Builder(aliases or {})
+    for entry in newest_first:
+        builder.add(entry)
+    return builder.finish(branch, selects or (lambda *_: True))
+
+
+class Renamer:
+    """Gives the cases of ever older entries their present names."""
+
+    def __init__(self, aliases: Mapping[str, str]) -> None:
+        self._gate = Gate(aliases=dict(aliases))
+        self._taken: set[tuple[str, str]] = set()
+
+    def begin(self, entry: Entry) -> None:
+        if self._gate.aliases:
+            self._taken = {(result.suite, result.name) for result in entry.results}
+
+    def end(self, entry: Entry) -> None:
+        for old, new in entry.aliases.items():
+            self._gate.aliases.setdefault(old, new)
+
+    def name(self, suite: str, name: str) -> str:
+        for _ in self._gate.aliases:
+            renamed = self._gate.present_name(suite, name)
+            # A run that has both names holds two cases.
+            if renamed == name or (suite, renamed) in self._taken:
+                break
+            name = renamed
+        return name
+
+
+class _Builder:
+    """Keeps numbers in flat arrays: a million result objects would take half a gigabyte."""
+
+    def __init__(self, aliases: Mapping[str, str]) -> None:
+        self._renamer = Renamer(aliases)
+        self._runs: list[Entry] = []
+        self._results: dict[tuple[object, ...], tuple[Result, array[float]]] = {}
+        self._checks: dict[CaseKey, tuple[CheckResult, array[float]]] = {}
+
+    def add(self, entry: Entry) -> None:
+        self._renamer.begin(entry)
+        for result in entry.results:
+            if result.value is not None:
+                self._add_result(result, result.value)
+        for check in entry.checks:
+            if check.error is not None or check.status == "failed":
+                key = check.key._replace(name=self._renamer.name(check.suite, check.name))
+                _, numbers = self._checks.setdefault(key, (check, array("d")))
+                error = math.nan if check.error is None else check.error
+                numbers.extend((len(self._runs), error, check.status == "failed"))
+        self._renamer.end(entry)
+        self._runs.append(replace(entry, results=[], checks=[]))
+
+    def _add_result(self, result: Result, value: float) -> None:
+        name, unit = self._renamer.name(result.suite, result.name), parse_unit(result.unit)
+        identity = (result.suite, name, result.batch, result.figure)
+        key = (*identity, result.timer, result.cache, unit.dimension)
+        if key not in self._results:
+            self._results[key] = replace(result, name=name), array("d")
+        latest, numbers = self._results[key]
+        if result.unit != latest.unit:
+            value *= unit.scale / parse_unit(latest.unit).scale
+        ratio = math.nan if result.change is None else math.log1p(result.change)
+        numbers.extend((len(self._runs), value, ratio, result.error or 0.0, result.confirmed))
+
+    def finish(self, branch: str, selects: Selector) -> Track:
+        track = Track(branch, self._runs[0].device if self._runs else None, self._runs[::-1])
+        for latest, numbers in self._results.values():
+            if selects(*latest.key) and len(
+                (series := self._series(track, latest, numbers)).values
+            ):
+                track.series.append(series)
+        for key, (check, numbers) in self._checks.items():
+            if selects(*key):
+                ages, errors, failed = np.array(numbers).reshape(-1, 3)[::-1].T
+                track.accuracy[key] = Errors(
+                    self._places(ages), errors, failed > 0, check.tolerance
+                )
+        return track
+
+    def _series(self, track: Track, latest: Result, numbers: "array[float]") -> Series:
+        table = np.array(numbers).reshape(-1, 5)[::-1]
+        unit = parse_unit(latest.unit)
+        better = latest.better or unit.better
+        # Other tools write a time or a rate of zero for a case that failed.
+        counts = better != "higher" and not unit.dimension.startswith(TIME)
+        valid = np.isfinite(table[:, 1]) & (table[:, 1] >= 0 if counts else table[:, 1] > 0)
+        ages, values, ratios, errors, confirmed = table[valid].T
+        description = (latest.key, latest.figure, latest.timer, latest.cache, latest.unit, better)
+        places = self._places(ages)
+        return Series(*description, track.runs, places, values, ratios, errors, confirmed > 0)
+
+    def _places(self, ages: Floats) -> Places:
+        return len(self._runs) - 1 - ages.astype(np.intp)

@@ -1,0 +1,172 @@
+"""The history on disk: `runs/BRANCH/DEVICE/DATE-NUMBER-COMMIT-DIGEST.json`.
+
+A file is written once and never changed, and its name comes from its content. So adding is atomic
+and idempotent, writers need no lock, and two copies of a store merge by copying files. The names
+alone give the order and the commits, so finding a baseline opens only the recent files.
+"""
+
+import hashlib
+import os
+import re
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from warpwatch.baselines.history.entries import Entry, by_device, dump_entry, load_entry
+from warpwatch.errors import WarpwatchError
+
+_RUNS = "runs"
+_NO_DEVICE = "@unknown"
+_UNDATED = "00000000T000000Z"
+"""A table without dates is the project's past, so it sorts before every dated run."""
+_NAME = re.compile(r"(\d{8}T\d{6}Z)-(\d+)-(.+)-([0-9a-f]{16})\.json")
+_ABBREVIATED = re.compile(r"[0-9a-f]{7,}")
+_LONGEST_PART = 120
+
+
+@dataclass(frozen=True, order=True)
+class Listing:
+    """What a file's name says. Listings sort oldest first."""
+
+    date: str
+    number: int
+    """Orders the runs of one date by their arrival."""
+    commit: str
+    digest: str
+    path: Path
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        if folder.exists() and not folder.is_dir():
+            raise WarpwatchError(f"{folder}: this is a file, and a store is a folder. Name one.")
+        self.folder = folder
+        self.damaged: dict[Path, str] = {}
+        """The files that could not be read so far, each with a message that names it."""
+
+    def add(self, branch: str, entries: Sequence[Entry]) -> int:
+        """Store the entries, oldest first. Returns how many were not there yet."""
+        added = 0
+        for device, group in by_device(entries, lambda entry: entry.device).items():
+            folder = self._device_folder(branch, device)
+            folder.mkdir(parents=True, exist_ok=True)
+            added += self._add_to(folder, group)
+        return added
+
+    def branches(self) -> list[str]:
+        return sorted(unquote(folder.name) for folder in _folders(self.folder / _RUNS))
+
+    def require(self, branch: str | None) -> list[str]:
+        """The named branch, or else all of them. It is an error if there is none."""
+        if not (stored := self.branches()):
+            raise WarpwatchError(
+                f"{self.folder}: there is no history here. Check the path, or start one with "
+                "`warpwatch history add` or `warpwatch history import`."
+            )
+        if branch is not None and branch not in stored:
+            raise WarpwatchError(
+                f"{self.folder}: there is no history of {branch!r}. "
+                f"Name one of these branches: {', '.join(stored)}."
+            )
+        return stored if branch is None else [branch]
+
+    def listings(self, branch: str) -> list[list[Listing]]:
+        """The branch's runs, oldest first, in one list a device."""
+        found = map(self._list, _folders(self.folder / _RUNS / _part(branch)))
+        return [listings for listings in found if listings]
+
+    def device_listings(self, branch: str, device: str | None) -> list[Listing]:
+        return self._list(self._device_folder(branch, device))
+
+    def read(self, listings: Iterable[Listing]) -> Iterator[Entry]:
+        """The entries that can be read. The others go to `damaged`."""
+        for listing in listings:
+            try:
+                yield load_entry(listing.path.read_bytes(), str(listing.path))
+            except WarpwatchError as error:
+                self.damaged[listing.path] = str(error)
+            except OSError as error:
+                self.damaged[listing.path] = f"{listing.path}: {error.strerror}. Check the file."
+
+    def _device_folder(self, branch: str, device: str | None) -> Path:
+        if not branch:
+            raise WarpwatchError("The branch's name is empty. Name the branch, such as develop.")
+        return self.folder / _RUNS / _part(branch) / (_part(device) if device else _NO_DEVICE)
+
+    def _list(self, folder: Path) -> list[Listing]:
+        listings = []
+        for path in folder.glob("[!.]*.json"):
+            if match := _NAME.fullmatch(path.name):
+                listings.append(Listing(match[1], int(match[2]), match[3], match[4], path))
+            else:
+                self.damaged[path] = f"{path}: the store has no such names. Move the file away."
+        # Racing writers may give one run two numbers.
+        unique = {listing.digest: listing for listing in sorted(listings, reverse=True)}
+        return sorted(unique.values())
+
+    def _add_to(self, folder: Path, entries: Sequence[Entry]) -> int:
+        listings = self._list(folder)
+        present = {listing.digest: listing for listing in listings}
+        undated = {item.commit: item.number for item in listings if item.date == _UNDATED}
+        last = max((listing.number for listing in listings), default=0)
+        added = 0
+        for entry in entries:
+            text, digest = dump_entry(entry)
+            if digest not in present:
+                commit, last = _part(entry.commit), last + 1
+                date = _stamp(entry)
+                number = undated.get(commit, last) if date == _UNDATED else last
+                path = folder / f"{date}-{number:06d}-{commit}-{digest}.json"
+                present[digest] = Listing(date, number, commit, digest, path)
+            elif any(self.read([present[digest]])):
+                continue
+            _write(present[digest].path, text)
+            self.damaged.pop(present[digest].path, None)
+            added += 1
+        return added
+
+
+def nearest(listings: Sequence[Listing], ancestors: Sequence[str]) -> tuple[int, int] | None:
+    """The place in `ancestors` of the first with a run, and that of its last run in `listings`."""
+    places = {listing.commit: place for place, listing in enumerate(listings)}
+    lengths = {len(commit) for commit in places if _ABBREVIATED.fullmatch(commit)}
+    for distance, ancestor in enumerate(ancestors):
+        names = (_part(ancestor), *(ancestor[:length] for length in lengths))
+        if found := [places[name] for name in names if name in places]:
+            return distance, max(found)
+    return None
+
+
+def _stamp(entry: Entry) -> str:
+    if entry.date is None:
+        return _UNDATED
+    date = entry.date.astimezone(UTC)
+    return f"{date.year:04d}{date:%m%dT%H%M%S}Z"
+
+
+def _part(text: str) -> str:
+    """Any text as one harmless part of a path."""
+    part = re.sub(r"^\.|\.$|~", lambda match: f"%{ord(match[0]):X}", quote(text, safe=""))
+    if len(part) <= _LONGEST_PART:
+        return part
+    return f"{part[:60]}@{hashlib.sha256(part.encode()).hexdigest()[:16]}"
+
+
+def _folders(parent: Path) -> list[Path]:
+    return sorted(path for path in parent.glob("[!.]*") if path.is_dir())
+
+
+def _write(path: Path, text: str) -> None:
+    """Whenever the writer dies, the file is whole or absent."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""History as text, pictures and the trend site."""

@@ -1,0 +1,245 @@
+"""`warpwatch history`."""
+
+from pathlib import Path
+
+import click
+
+from warpwatch.cli.options import config_option, format_option, keyword_option
+from warpwatch.errors import NoResultError, WarpwatchError
+
+_PATH = click.Path(path_type=Path)
+_STORE_HELP = "The folder of the history, such as a checkout of the data branch."
+
+store_option = click.option(
+    "--store", "folder", metavar="DIR", type=_PATH, required=True, help=_STORE_HELP
+)
+branch_option = click.option(
+    "--branch", metavar="NAME", help="Whose history it is.  [default: the base branch]"
+)
+branches_option = click.option("--branch", metavar="NAME", help="Only this branch.")
+device_option = click.option("--device", metavar="TEXT", help="Only devices that have this text.")
+
+
+@click.group(short_help="Store runs, and see how each case moved.")
+def history() -> None:
+    """Keep a branch's results in a folder, and see how each case moved."""
+
+
+@history.command(short_help="Store a run.")
+@click.argument("file", type=_PATH)
+@store_option
+@click.option(
+    "--base",
+    type=_PATH,
+    help="The other side of a paired run.  [default: the base.json beside head.json]",
+)
+@click.option("--commit", metavar="REF", help="For a file that names none.  [default: HEAD]")
+@click.option("--device", metavar="MODEL", help="For a file that names none.")
+@click.option("--release", metavar="NAME", help="The base is this release, which confirms drift.")
+@click.option("--reader", metavar="NAME", help="The file's format, if it is not to be detected.")
+@branch_option
+@config_option
+def add(
+    file: Path,
+    folder: Path,
+    base: Path | None,
+    commit: str | None,
+    device: str | None,
+    release: str | None,
+    reader: str | None,
+    branch: str | None,
+    config: Path | None,
+) -> None:
+    """Store the run in FILE: a head.json, its folder, or any file that `warpwatch read` takes.
+
+    Adding the same run again changes nothing.
+    """
+    from warpwatch.baselines.history.recording import entries_of
+    from warpwatch.baselines.history.store import Store
+    from warpwatch.cli.history_output import tell
+    from warpwatch.cli.history_scope import Scope
+    from warpwatch.reports.history.wording import short
+    from warpwatch.runners.readers import read_file
+
+    scope, store = Scope(config), Store(folder)
+    branch = scope.branch(store, branch)
+    file = file / "head.json" if file.is_dir() else file
+    head, other = read_file(file, reader), read_file(base, reader) if base else None
+    if not base and file.name == "head.json" and file.with_name("base.json").exists():
+        beside = read_file(file.with_name("base.json"), reader)
+        other = beside if head.gate else None  # Only `run` measures its two files in pairs.
+    if other is None and release:
+        raise WarpwatchError("--release describes the base of a paired run. Name it with --base.")
+    if base and other and not other.commit:
+        raise WarpwatchError(f"{base}: this names no commit. Give the base.json of a run.")
+    try:
+        head = scope.described(head, branch, commit)
+        entries = entries_of(head, other, url=scope.commit_url(head.commit or ""), release=release)
+    except WarpwatchError as error:
+        raise type(error)(f"{file}: {error}") from None
+    for entry in entries:
+        entry.device = entry.device or device
+    what = f"the run of {short(entries[0].commit)} on {branch}"
+    tell(f"Stored {what}." if store.add(branch, entries) else f"The store already has {what}.")
+
+
+@history.command("import", short_help="Bring in an existing history.")
+@click.argument("file", type=_PATH)
+@store_option
+@click.option("--device", metavar="MODEL", help="The device, as warpwatch names it, to go on with.")
+@click.option("--suite", metavar="NAME", help="The suite in warpwatch.toml that has these cases.")
+@branch_option
+@config_option
+def import_(
+    file: Path,
+    folder: Path,
+    device: str | None,
+    suite: str | None,
+    branch: str | None,
+    config: Path | None,
+) -> None:
+    """Bring in FILE: github-action-benchmark's data.js, an asv results folder, or a table with
+    the columns commit,case,value,unit, oldest first.
+
+    Importing again adds only what is new.
+    """
+    from warpwatch.baselines.history.importers import read_history
+    from warpwatch.baselines.history.store import Store
+    from warpwatch.cli.history_output import tell, warn
+    from warpwatch.cli.history_scope import Scope
+    from warpwatch.reports.numbers import counted
+
+    store = Store(folder)
+    branch = Scope(config).branch(store, branch)
+    imported = read_history(file, device=device, suite=suite)
+    warn(imported.notes)
+    entries = imported.entries
+    added = store.add(branch, entries)
+    values = sum(result.value is not None for entry in entries for result in entry.results)
+    known = f"; {len(entries) - added:,} were there already" if added < len(entries) else ""
+    tell(f"Imported {counted(len(entries), 'run')} of {branch}, {counted(values, 'value')}{known}.")
+
+
+@history.command(short_help="List the change points.")
+@click.argument("file", type=_PATH, required=False)
+@click.option("--store", "folder", metavar="DIR", type=_PATH, help=_STORE_HELP)
+@keyword_option
+@device_option
+@branch_option
+@config_option
+@format_option
+def changes(
+    file: Path | None,
+    folder: Path | None,
+    keyword: str,
+    device: str | None,
+    branch: str | None,
+    config: Path | None,
+    output_format: str,
+) -> None:
+    """List the steps and the drift in a store, or in any FILE that `import` takes."""
+    from warpwatch.baselines.history.changes import changes_to_dict, find_changes
+    from warpwatch.baselines.history.importers import read_history
+    from warpwatch.baselines.history.series import tracks_of
+    from warpwatch.baselines.history.store import Store
+    from warpwatch.cli.history_output import show_document, warn
+    from warpwatch.cli.history_scope import Scope, selected
+    from warpwatch.reports.history.changes import changes_document
+    from warpwatch.reports.numbers import counted
+    from warpwatch.selection import selector
+
+    scope = Scope(config)
+    if file and not folder:
+        imported = read_history(file)
+        warn(imported.notes)
+        tracks = tracks_of(imported.entries, scope.gate.aliases, selector(keyword))
+        tracks, source = selected(tracks, keyword, device), file.name
+    elif folder and not file:
+        store = Store(folder)
+        source = scope.branch(store, branch)
+        tracks = scope.tracks(store, [source], keyword, device)
+        warn(store.damaged.values())
+    else:
+        raise click.UsageError("Give either FILE or --store.")
+    found = find_changes(tracks, scope.gate)
+    runs = counted(sum(len(track.runs) for track in tracks), "run")
+    document = changes_document(found, f"{runs} of {source}")
+    show_document(document, changes_to_dict(found), output_format)
+
+
+@history.command(short_help="Draw the trends as one image.")
+@store_option
+@click.option("--out", type=_PATH, required=True, help="The image: a .png or .svg file.")
+@keyword_option
+@device_option
+@click.option("--last", metavar="N", type=click.IntRange(min=1), help="Only the last N runs.")
+@branch_option
+@config_option
+def plot(
+    folder: Path,
+    out: Path,
+    keyword: str,
+    device: str | None,
+    last: int | None,
+    branch: str | None,
+    config: Path | None,
+) -> None:
+    """Draw up to twelve cases, with their noise and change points.
+
+    If more match, those that changed last are drawn.
+    """
+    from warpwatch.baselines.history.store import Store
+    from warpwatch.cli.history_output import tell, warn
+    from warpwatch.cli.history_scope import Scope
+    from warpwatch.reports.history.plots import trend_picture
+
+    if out.suffix.lower() not in (".png", ".svg"):
+        raise WarpwatchError(f"{out}: the image's name must end in .png or .svg. Rename it.")
+    scope, store = Scope(config), Store(folder)
+    tracks = scope.tracks(store, [scope.branch(store, branch)], keyword, device, last)
+    warn(store.damaged.values())
+    image = trend_picture(tracks, scope.gate, "svg" if out.suffix.lower() == ".svg" else "png")
+    if image is None:
+        raise NoResultError(f"{folder}: the history has no values to draw. Add a run that has.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_bytes(image)
+    tell(f"Wrote {out}")
+
+
+@history.command(short_help="Write the trend site.")
+@store_option
+@click.option("--out", type=_PATH, required=True, help="The site's own folder.")
+@click.option("--title", default="Benchmark trends", show_default=True)
+@branches_option
+@config_option
+def site(folder: Path, out: Path, title: str, branch: str | None, config: Path | None) -> None:
+    """Write a static site that opens from disk or from any web server."""
+    from warpwatch.baselines.history.store import Store
+    from warpwatch.cli.history_output import tell, warn
+    from warpwatch.cli.history_scope import Scope
+    from warpwatch.reports.history.site import write_site
+
+    scope, store = Scope(config), Store(folder)
+    first = scope.branch(store, branch)
+    branches = [branch] if branch else sorted(store.branches(), key=lambda name: name != first)
+    tracks = scope.tracks(store, branches)
+    warn(store.damaged.values())
+    write_site(tracks, out, scope.gate, title=title, unread=list(store.damaged))
+    tell(f"Open {out / 'index.html'}")
+
+
+@history.command(short_help="Write the history as a CSV table.")
+@store_option
+@click.option("--out", type=_PATH, help="The file.  [default: standard output]")
+@branches_option
+def export(folder: Path, out: Path | None, branch: str | None) -> None:
+    """Write every stored value as a CSV table, which `import` takes back."""
+    from warpwatch.baselines.history.export import write_csv
+    from warpwatch.baselines.history.store import Store
+    from warpwatch.cli.history_output import warn
+
+    store = Store(folder)
+    branches = store.require(branch)
+    with click.open_file(out or "-", "w", encoding="utf-8") as file:
+        write_csv(store, branches, file)
+    warn(store.damaged.values())

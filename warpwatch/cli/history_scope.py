@@ -1,0 +1,110 @@
+"""Which store, branch and thresholds a history command means, from its options and surroundings."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from warpwatch.baselines.history.series import Track, read_tracks
+from warpwatch.baselines.history.store import Store
+from warpwatch.errors import NoResultError, WarpwatchError
+from warpwatch.records import Run
+from warpwatch.runners.builds.project import Project, open_project
+from warpwatch.selection import selector
+from warpwatch.settings import FILE_NAME, Settings, gate_for, load_settings
+
+_REMOTE = re.compile(r"(?:https?://(?:[^/]*@)?|(?:ssh://)?git@)([\w.-]+)[:/](\D.*?)(?:\.git)?/?")
+
+
+class Scope:
+    """History works outside a repository too, and without a warpwatch.toml."""
+
+    def __init__(self, config: Path | None) -> None:
+        self._project: Project | None
+        try:
+            self._project = open_project(config)
+        except WarpwatchError:
+            self._project = None
+        path = self._project.root / self._project.config if self._project else Path(FILE_NAME)
+        if config is not None and self._project is None:
+            path = config
+        self._settings = load_settings(path) if config or path.exists() else Settings()
+        self.gate = gate_for(self._settings, self._settings)
+
+    def branch(self, store: Store, named: str | None) -> str:
+        """The named one, else the base branch, else the store's only one."""
+        if named is not None:
+            return named
+        usual, stored = self._base_branch(), store.branches()
+        return stored[0] if len(stored) == 1 and usual not in stored else usual
+
+    def tracks(
+        self,
+        store: Store,
+        branches: Sequence[str],
+        keyword: str = "",
+        device: str | None = None,
+        last: int | None = None,
+    ) -> list[Track]:
+        store.require(branches[0] if branches else None)
+        aliases, selects = self.gate.aliases, selector(keyword)
+        tracks = [
+            track
+            for branch in branches
+            for track in read_tracks(store, branch, aliases=aliases, selects=selects, last=last)
+        ]
+        if not tracks:
+            raise NoResultError(" ".join(["No stored run can be read.", *store.damaged.values()]))
+        return selected(tracks, keyword, device)
+
+    def described(self, run: Run, branch: str, commit: str | None) -> Run:
+        """The run with its commit, as far as git knows it. It must be one of the branch's."""
+        git = self._project.repository if self._project else None
+        name = commit or run.commit or ("HEAD" if git and git.commit("HEAD") else None)
+        found = git.commit(name) if git and name else None
+        if run.commit and commit and run.commit not in (commit, found):
+            raise WarpwatchError(f"The run is of {run.commit}, not of {commit}. Drop --commit.")
+        if not (git and found):
+            now = None if run.started else datetime.now(UTC).isoformat()
+            return replace(run, commit=name, committed=run.committed or now)
+        self._refuse_foreign(found, branch)
+        shown = git.text("show", "-s", "--no-show-signature", "--format=%cI%n%s", found)
+        committed, _, subject = shown.partition("\n")
+        return replace(run, commit=found, committed=committed, subject=subject)
+
+    def commit_url(self, commit: str) -> str:
+        git = self._project.repository if self._project else None
+        remote = git and git.commit(commit) and git.ask("config", "remote.origin.url")
+        match = _REMOTE.fullmatch(remote or "")
+        return f"https://{match[1]}/{match[2]}/commit/{commit}" if match else ""
+
+    def _base_branch(self) -> str:
+        try:
+            if self._project:
+                return self._project.base_branch(self._settings.base_branch)
+        except WarpwatchError:
+            pass
+        return self._settings.base_branch or "develop"
+
+    def _refuse_foreign(self, commit: str, branch: str) -> None:
+        try:
+            foreign = self._project and self._project.merge_base(commit, branch) != commit
+        except WarpwatchError:
+            return  # This clone does not have the branch, so it cannot tell.
+        if foreign:
+            raise WarpwatchError(
+                f"{commit[:7]} is not on {branch}, and unmerged work must stay out of its history. "
+                "Add the run once it is merged, or name its own branch with --branch."
+            )
+
+
+def selected(tracks: list[Track], keyword: str, device: str | None) -> list[Track]:
+    """Those of the device. It is an error if nothing is left."""
+    wanted = [t for t in tracks if (device or "").lower() in (t.device or "").lower()]
+    if not wanted:
+        known = ", ".join(sorted({track.device or "an unnamed one" for track in tracks}))
+        raise WarpwatchError(f"No device matches {device!r}. The history has: {known}.")
+    if keyword and not any(track.series for track in wanted):
+        raise NoResultError(f"No case in the history matches {keyword!r}. Check -k.")
+    return wanted
