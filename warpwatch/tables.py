@@ -10,7 +10,7 @@ from pathlib import Path
 from warpwatch.numerals import UnclearNumberError, parse_numbers
 from warpwatch.text import Text, read_text
 
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
 _BAR = re.compile(r"(?<!\\)\|")
 _RULE = re.compile(r"[\s|:+=-]*")
 _CHUNK = 256
@@ -82,18 +82,18 @@ def split_row(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def may_be_cut(last: str, others: Iterable[str]) -> bool:
+def may_be_cut(last: str, others: Sequence[str]) -> bool:
     """Whether a number that ends a file without a line end may have lost digits.
 
     It is whole if it has as many decimals as all the others of its column.
     """
     decimals = {len(re.sub(r"^.*[.,]|^[^.,]*$", "", cell.strip())) for cell in (*others, last)}
-    return len(decimals) > 1 or decimals == {0} or not list(others)
+    return len(decimals) > 1 or decimals == {0} or not others
 
 
 def _as_header(line: str, required: Sequence[str]) -> tuple[str, list[str]] | None:
     if all(name in line for name in required):
-        for delimiter in _DELIMITERS:
+        for delimiter in DELIMITERS:
             names = _names(split_row(line, delimiter))
             if all(name in names for name in required):
                 return delimiter, names

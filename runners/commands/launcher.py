@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from warpwatch.runners.builds.side import Side
+from warpwatch.runners.builds.variables import expanded
 from warpwatch.runners.commands.output import Output, ResultFiles, read_output
 from warpwatch.runners.commands.process import run_command
 from warpwatch.runners.commands.templates import Shell, fill_command, fill_text, filter_arguments
@@ -56,7 +57,7 @@ class Launcher:
             finished = run_command(
                 side,
                 fill_command(self._suite.prepare, values),
-                self._env(values),
+                self._env(side, values),
                 self._log(side, parameters, "prepare"),
                 self._suite.prepare_timeout,
                 inspect=True,
@@ -83,7 +84,7 @@ class Launcher:
             finished = run_command(
                 side,
                 self._command(values, only),
-                (side.fresh_tuning_env(tuning) if fresh else {}) | self._env(values),
+                (side.fresh_tuning_env(tuning) if fresh else {}) | self._env(side, values),
                 self._log(side, parameters, "run"),
                 self._suite.timeout,
                 inspect=inspect,
@@ -100,9 +101,9 @@ class Launcher:
                 template = template.rstrip() + " {filter}"
         return fill_command(template, {**values, "filter": narrowing})
 
-    def _env(self, values: Parameters) -> dict[str, str]:
-        own = {name: fill_text(text, values) for name, text in self._suite.env.items()}
-        return own | self._device.env
+    def _env(self, side: Side, values: Parameters) -> dict[str, str]:
+        own = expanded(self._suite.env, {**side.host.variables, **side.variables})
+        return self._device.env | {name: fill_text(text, values) for name, text in own.items()}
 
     def _result_files(self, side: Side, values: Parameters) -> ResultFiles | None:
         if not self._suite.results:
@@ -114,7 +115,8 @@ class Launcher:
         """A folder that depends on everything that prepare sees, beside the build itself."""
         texts = [self._suite.prepare or "", *self._suite.env.values()]
         used = {name: parameters.get(name) for text in texts for name in PLACEHOLDER.findall(text)}
-        seen = [self._suite.prepare, self._suite.env, used, self._device.model, self._files(side)]
+        declared = {name: side.variables.get(name) for name in side.pinned}
+        seen = [texts, list(self._suite.env), used, declared, self._device.model, self._files(side)]
         digest = hashlib.sha256(json.dumps(seen, sort_keys=True).encode()).hexdigest()
         return side.state / "prepared" / digest[:20]
 

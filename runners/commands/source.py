@@ -1,6 +1,7 @@
 """Measures a command suite: each invocation is one process, and the sides take turns."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 from warpwatch.gate import Gate
@@ -46,25 +47,19 @@ class CommandSource:
         self._chosen: list[CommandLine] | None = None
 
     def prepare(self, wave: Wave) -> None:
-        """Run the untimed prepare commands that have not run yet."""
-        pending = [
-            (line, name)
-            for line in self._lines(wave)
-            for name in self._sides
-            if self._suite.prepare and name not in line.unprepared
-        ]
-        if pending:
-            self._progress.stage(f"Preparing {self._suite.name}", len(pending))
+        """Run the prepare command for each command line, on each side."""
+        pending = list(product(self._lines(wave), self._sides))
+        if not (pending and self._suite.prepare):
+            return
+        self._progress.stage(f"Preparing {self._suite.name}", len(pending))
         for line, name in pending:
             self._progress.step(f"{line.key.name} ({name})")
             line.unprepared[name] = self._launcher.prepare(self._sides[name], line.parameters)
 
     def measure(self, wave: Wave) -> None:
-        self.prepare(wave)
         lines = [line for line in self._lines(wave) if self._is_due(line, wave)]
         if lines and self._sides:
-            verb = "Measuring" if wave.doubtful is None else "Remeasuring"
-            self._progress.stage(f"{verb} {self._suite.name}", len(lines) * wave.processes)
+            self._progress.stage(wave.title(self._suite.name), len(lines) * wave.processes)
             for line in lines:
                 self._measure_line(line, wave)
 
@@ -144,6 +139,7 @@ class CommandSource:
         ]
         timed = all(output.run.cases and not output.problem for _, output in outputs)
         # The driver may still list the first side's process while the second one runs.
+        wave.excuse(self._suite.timeout * sum(output.stopped for _, output in outputs))
         return outputs, timed and self._device.disturbance(mark, len(turn)) is not None
 
     def _run(self, line: CommandLine, side: Side, wave: Wave, first: bool) -> Output:

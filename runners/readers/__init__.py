@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING
 
 from warpwatch.records import Run
 from warpwatch.runners.readers.document import Document
+from warpwatch.runners.readers.pairs import read_pair
 from warpwatch.runners.readers.registry import read_file
 from warpwatch.runners.readers.results import Results
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["Document", "Results", "read_file", "read_frame"]
+__all__ = ["Document", "Results", "read_file", "read_frame", "read_pair"]
 
 
 def read_frame(frame: "DataFrame", source: str = "DataFrame") -> Run:

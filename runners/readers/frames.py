@@ -45,9 +45,12 @@ def read_regular_table(document: Document) -> Run | None:
         return None
     start, delimiter, header = found
     value = header.index("value")
+    stream = BytesIO(b"".join(document.blocks))
+    for _ in range(start):
+        stream.readline()
     try:
         frame = pd.read_csv(
-            BytesIO(b"".join(document.blocks).split(b"\n", start)[-1]),
+            stream,
             sep=delimiter,
             header=None,
             dtype=dict.fromkeys(range(len(header)), "category") | {value: "float64"},
@@ -68,7 +71,7 @@ def _by_case(identities: list[NDArray[np.intp]]) -> tuple[NDArray[np.intp], list
     """An order that brings each case's rows together, and where in it each case starts."""
     cases = np.zeros(len(identities[0]), np.intp)
     for codes in identities:
-        cases, _ = pd.factorize(cases * (codes.max(initial=0) + 2) + codes)
+        cases, _ = pd.factorize(cases * (int(codes.max(initial=0)) + 2) + codes)
     order = np.argsort(cases, kind="stable")
     return order, np.flatnonzero(np.diff(cases[order], prepend=-1)).tolist()
 
@@ -88,7 +91,10 @@ def _values(column: "pd.Series[Any]", source: str) -> NDArray[np.float64]:
 
 def _coded(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], NDArray[np.object_]]:
     """A code for each row, and the label of each code."""
-    codes, distinct = column.factorize()
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, distinct = column.cat.codes.to_numpy(), column.cat.categories
+    else:
+        codes, distinct = column.factorize()
     # A column of whole numbers turns into floats as soon as one is missing. Its code is -1.
     labels = [
         str(int(label) if isinstance(label, float) and label.is_integer() else label).strip()

@@ -10,6 +10,7 @@ from typing import Protocol, cast
 from warpwatch.errors import WarpwatchError
 from warpwatch.records import Run
 from warpwatch.runners.readers.document import Document
+from warpwatch.runners.readers.pair_tables import pair_tables
 from warpwatch.text import read_text
 
 ENTRY_POINTS = "warpwatch.readers"
@@ -99,6 +100,9 @@ def _detect(document: Document) -> Reader:
     for reader in chain(map(reader_named, marked), others, map(reader_named, [unmarked])):
         if reader.detect(document):
             return reader
+    start = Document(document.source, document.blocks[:1])
+    if any(table.rows for table in pair_tables(start)):
+        raise document.error("this table holds both sides. Give it alone to `warpwatch compare`.")
     raise document.error(
         "the format is not known. A samples table needs a header with the columns case, value "
         "and unit; `warpwatch read --help` lists the tools whose output can be read."

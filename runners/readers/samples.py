@@ -73,7 +73,7 @@ class _Samples:
         self._processes = {label: number for number, label in enumerate(processes)}
         self._rounds = {label: _round_number(label) for label in set(columns.get("round", ()))}
 
-    def rows_by_case(self, starts: Sequence[int] | None) -> dict[_Key, list[int]]:
+    def rows_by_case(self, starts: Sequence[int] | None) -> dict[_Key, Sequence[int]]:
         starts = range(len(self._values)) if starts is None else starts
         firsts = {
             name: [self._columns[name][start] for start in starts]
@@ -88,12 +88,18 @@ class _Samples:
             firsts.get("device", repeat("")),
             strict=False,
         )
-        rows: dict[_Key, list[int]] = defaultdict(list)
+        rows: dict[_Key, Sequence[int]] = {}
+        scattered: dict[_Key, list[int]] = {}
         for key, span in zip(keys, pairwise([*starts, len(self._values)]), strict=True):
-            rows[key] += range(*span)
+            if key not in rows:
+                rows[key] = range(*span)
+            elif key in scattered:
+                scattered[key] += range(*span)
+            else:
+                rows[key] = scattered[key] = [*rows[key], *range(*span)]
         return rows
 
-    def case(self, key: _Key, rows: list[int]) -> Case:
+    def case(self, key: _Key, rows: Sequence[int]) -> Case:
         suite, name, batch, device = key
         if not name:
             raise self._error(
@@ -167,7 +173,7 @@ class _Samples:
         return WarpwatchError(f"{self._source}: {message}")
 
 
-def _picker(rows: list[int]) -> Callable[[Sequence[T]], Sequence[T]]:
+def _picker(rows: Sequence[int]) -> Callable[[Sequence[T]], Sequence[T]]:
     if rows[-1] - rows[0] == len(rows) - 1:
         return itemgetter(slice(rows[0], rows[-1] + 1))
     return itemgetter(*rows)  # type: ignore[return-value]

@@ -53,7 +53,7 @@ def read(document: Document) -> Run:
             results.cut_off()
         if table.shortened:
             results.notes.append(
-                f"{document.source}: pandas left rows or columns out of {table.title or 'a table'}. "
+                f"{document.source}: pandas left out rows or columns of a table. "
                 "Pass save_path to run() and read the CSV."
             )
     return results.run()

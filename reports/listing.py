@@ -1,0 +1,137 @@
+"""What one run holds, a line at a time, since a log can name a million tests."""
+
+import json
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
+from statistics import median
+from typing import TypeVar
+
+from warpwatch.records import Case, Check, Metric, Run
+from warpwatch.reports.escaping import Code, clipped, log_line, markdown, table_cell
+
+T = TypeVar("T")
+_Grid = Callable[[Sequence[str], Iterator[Sequence[str]]], Iterator[str]]
+
+FORMAT = "warpwatch-listing"
+VERSION = 1
+ALIGNED_ROWS = 10_000
+ALIGNED_WIDTH = 80
+"""A longer cell pushes the rest of its own row aside, and leaves the other rows as they are."""
+
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
+
+def as_json(run: Run) -> Iterator[str]:
+    yield f'{{"format": "{FORMAT}", "version": {VERSION},'
+    yield from _json_list("cases", run.cases, _case_fields)
+    yield from _json_list("checks", run.checks, _check_fields)
+    yield f'"notes": {_encode(run.notes)}, "missing": {_encode(run.missing)}}}'
+
+
+def as_text(run: Run) -> Iterator[str]:
+    return _tables(run, _text_grid)
+
+
+def as_markdown(run: Run) -> Iterator[str]:
+    return _tables(run, _markdown_grid)
+
+
+def _json_list(name: str, items: Sequence[T], fields: Callable[[T], object]) -> Iterator[str]:
+    yield f'"{name}": ['
+    for left, item in zip(range(len(items) - 1, -1, -1), items, strict=True):
+        yield f"  {_encode(fields(item))}{',' if left else ''}"
+    yield "],"
+
+
+def _case_fields(case: Case) -> dict[str, object]:
+    return {
+        "name": case.name,
+        "suite": case.suite or None,
+        "batch": case.batch,
+        "device": case.device,
+        "figure": case.figure or None,
+        "status": _status(case),
+        "reason": case.reason or None,
+        "unit": case.unit,
+        "values": [value if math.isfinite(value) else None for value in case.values],
+        "solution": case.solution,
+        "metrics": _metrics(case.metrics),
+    }
+
+
+def _check_fields(check: Check) -> dict[str, object]:
+    return {
+        "name": check.name,
+        "suite": check.suite or None,
+        "status": check.status,
+        "reason": check.reason or None,
+        "metrics": _metrics(_figures(check)),
+    }
+
+
+def _figures(check: Check) -> dict[str, Metric]:
+    return check.metrics or ({} if check.error is None else {"error": Metric(check.error)})
+
+
+def _metrics(metrics: dict[str, Metric]) -> dict[str, object]:
+    return {
+        name: {"value": each.value if math.isfinite(each.value or 0) else None, "unit": each.unit}
+        for name, each in metrics.items()
+    }
+
+
+def _status(case: Case) -> str:
+    if case.skipped:
+        return "skipped"
+    return "ok" if not case.failures and any(map(math.isfinite, case.values)) else "failed"
+
+
+def _tables(run: Run, grid: _Grid) -> Iterator[str]:
+    if run.cases:
+        yield from grid(("Case", "Median", "Unit", "Samples", "Note"), map(_case, run.cases))
+    if run.cases and run.checks:
+        yield ""
+    if run.checks:
+        yield from grid(("Check", "Status", "Note"), map(_check, run.checks))
+
+
+def _case(case: Case) -> Sequence[str]:
+    valid = list(filter(math.isfinite, case.values))
+    value = f"{median(valid):.6g}" if valid else _status(case)
+    note = case.reason or (f"solution {clipped(case.solution, 60)}" if case.solution else "")
+    name = _name(case) + (f" ({case.figure})" if case.figure else "")
+    return name, value, case.unit, str(len(valid) or ""), clipped(note, 120)
+
+
+def _check(check: Check) -> Sequence[str]:
+    figures = (
+        f"{name} {'not finite' if each.value is None else f'{each.value:.7g}'} {each.unit}".strip()
+        for name, each in _figures(check).items()
+    )
+    note = "; ".join(filter(None, (clipped(check.reason, 120), ", ".join(figures))))
+    return _name(check), check.status, note
+
+
+def _name(result: Case | Check) -> str:
+    name = f"{result.suite}/{result.name}" if result.suite else result.name
+    return name if result.batch is None else f"{name}, batch {result.batch}"
+
+
+def _text_grid(header: Sequence[str], rows: Iterator[Sequence[str]]) -> Iterator[str]:
+    first = [header, *islice(rows, ALIGNED_ROWS)]
+    columns = zip(*first, strict=True)
+    widths = [max(len(cell) for cell in column if len(cell) <= ALIGNED_WIDTH) for column in columns]
+    layout = "  ".join(
+        f"{{:{'>' if title in ('Median', 'Samples') else '<'}{width}}}"
+        for title, width in zip(header, widths, strict=True)
+    )
+    for row in chain(first, rows):
+        yield log_line(layout.format(*row).rstrip(" "))
+
+
+def _markdown_grid(header: Sequence[str], rows: Iterator[Sequence[str]]) -> Iterator[str]:
+    yield f"| {' | '.join(header)} |"
+    yield "|" + "---|" * len(header)
+    for name, *cells in rows:
+        yield f"| {' | '.join(table_cell(markdown(cell)) for cell in (Code(name), *cells))} |"
