@@ -1,6 +1,8 @@
 """Collects what each process reports, wave by wave, into the two sides' runs."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 
@@ -66,6 +68,20 @@ class Ledger:
         check.failures += failed
         if _badness(attempt) > _badness(check):
             check.status, check.error, check.reason = attempt.status, attempt.error, attempt.reason
+
+    @contextmanager
+    def spending(self, step: str) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        spent = self.runs["head"].time_spent
+        spent[step] = spent.get(step, 0.0) + time.monotonic() - started
+
+    def name_device(self, model: str) -> None:
+        """For a device whose model only a worker could tell."""
+        self._device = model
+        results: list[Case | Check] = [*self._cases.values(), *self._checks.values()]
+        for result in results:
+            result.device = model
 
     def note(self, text: str) -> None:
         if text not in self.runs["head"].notes:

@@ -7,32 +7,50 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from warpwatch.records import CaseKey
+from warpwatch.selection import selector
 
 T = TypeVar("T")
 
 OUT_OF_TIME = "the time budget ran out first; raise measure.budget"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Wave:
     number: int
     """0 screens every case; later waves confirm or settle."""
     processes: int
     """Fresh processes a side."""
-    selects: Callable[[CaseKey], bool]
-    """`-k` and the shard. Ask once a case, by its present name, in any order."""
+    keyword: str
+    """The expression of `-k`."""
+    owns: Callable[[CaseKey], bool]
+    """Whether a case falls to this shard. Every shard must ask for the same ones, in one order."""
     doubtful: frozenset[CaseKey] | None
     """The cases to measure again, by their present names. None in wave 0."""
     deadline: float
     """When the budget ends, by `time.monotonic`."""
     chance: random.Random
+    rechecks: frozenset[CaseKey] = frozenset()
+    """Those of `doubtful` whose accuracy is in doubt."""
+    grace: float = 0.0
+    """Seconds that hangs may still add to the budget."""
 
     def wants(self, key: CaseKey) -> bool:
-        return self.selects(key) if self.doubtful is None else key in self.doubtful
+        if self.doubtful is not None:
+            return key in self.doubtful
+        return selector(self.keyword)(*key) and self.owns(key)
 
     @property
     def out_of_time(self) -> bool:
         return time.monotonic() > self.deadline
+
+    def excuse(self, seconds: float) -> None:
+        """Give back time lost to a hang, which should cost no other case its measurement."""
+        seconds = min(seconds, self.grace)
+        self.grace -= seconds
+        self.deadline += seconds
+
+    def title(self, suites: str) -> str:
+        return f"Remeasuring {suites} in fresh processes" if self.number else f"Measuring {suites}"
 
     def balanced_order(self, sides: Sequence[Sequence[T]]) -> list[T]:
         """Interleave the sides' items in random order, each side first equally often."""
@@ -49,6 +67,9 @@ class Wave:
 
 class Source(Protocol):
     """One suite, or several that share processes."""
+
+    def prepare(self, wave: Wave) -> None:
+        """Do untimed work that the budget should not pay for. Called once, with wave 0."""
 
     def measure(self, wave: Wave) -> None:
         """Measure the cases that the wave wants, and enter the results in the ledger."""

@@ -54,6 +54,9 @@ class Case:
     """From `run` only. Wave 0 screens every case; later waves are fresh processes, started for
     the cases that the earlier ones left in doubt."""
 
+    stored: bool = False
+    """The values are one summary for each earlier run in the history, oldest first."""
+
     attempts: int = 0
     """How many processes tried the case, where known."""
     failures: int = 0
@@ -135,6 +138,10 @@ class Run:
     commit: str | None = None
     dirty: bool = False
     """Uncommitted changes on top of `commit` were measured."""
+    committed: str | None = None
+    """The commit's date, in ISO 8601. It orders the history."""
+    subject: str = ""
+    """The first line of the commit's message."""
     ref: str | None = None
     """What the user calls this side, such as `develop`."""
     started: str | None = None
@@ -144,6 +151,8 @@ class Run:
     build: Build | None = None
     device_seconds: float | None = None
     """How long the job held its devices, for both sides together."""
+    time_spent: dict[str, float] = field(default_factory=dict)
+    """On the head: the seconds that both sides' workers took for each kind of step."""
     notes: list[str] = field(default_factory=list)
     """Plain sentences for the report's footer."""
     missing: list[str] = field(default_factory=list)

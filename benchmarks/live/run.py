@@ -1,0 +1,103 @@
+"""The figures of docs/measuring.md that need an NVIDIA GPU, with PyTorch, Triton and nvcc.
+
+python benchmarks/live/run.py OUT STUDY[:RUNS] ...
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from harness import HERE, builtin, edit, project, run
+
+SWEEPS = builtin("skinny_gemm", "layernorm")
+OWN_SUITE = '[[suite]]\nname = "own"\npython = "suite.py"\n'
+EXPECTED_FAULTS = {
+    ("added_synchronisation", "host"): "slower",
+    ("added_synchronisation", ""): "slower",
+    ("added_host_work", "host"): "slower",
+    ("slower_on_default_stream", ""): "slower",
+    ("slower_on_own_stream", ""): "slower",
+    ("sticky_error", ""): "failed",
+    ("out_of_memory", ""): "failed",
+}
+
+
+def repeat(folder, out, runs):
+    results = []
+    for number in range(runs):
+        results.append(run(folder, out / str(number)))
+        print(f"{out.name}: {results[-1]}\n  seconds: {results[-1].time_spent()}", flush=True)
+    red = sum(result.status != 0 for result in results)
+    rows = [row for result in results for row in result.rows]
+    unsure = sum(row["verdict"] == "unsure" for row in rows)
+    print(f"{out.name}: {red} of {runs} reports not green; {unsure} of {len(rows)} rows unsure")
+    return results
+
+
+def sweeps(out, runs):
+    """What the sweeps cost."""
+    repeat(project(out / "project", SWEEPS), out, runs)
+
+
+def everything(out, runs):
+    """What all built-in suites cost."""
+    repeat(project(out / "project", SWEEPS + builtin("models")), out, runs)
+
+
+def models(out, runs):
+    repeat(project(out / "project", builtin("models")), out, runs)
+
+
+def quiet(out, runs):
+    """One commit on both sides, with a tuned Triton kernel."""
+    repeat(project(out / "project", SWEEPS + OWN_SUITE, "autotune"), out, runs)
+
+
+def noisy(out, runs):
+    """The same beside a bursty neighbour."""
+    with subprocess.Popen([sys.executable, HERE / "neighbour.py"], stdout=subprocess.PIPE) as other:
+        try:
+            other.stdout.readline()
+            quiet(out, runs)
+        finally:
+            other.kill()
+
+
+def slowdown(out, runs):
+    """A real edit that slows a CUDA kernel by about 4%."""
+    command = "nvcc -O3 -arch=native -shared -Xcompiler -fPIC kernel.cu -o kernel.so"
+    folder = project(out / "project", f'[build]\ncommand = "{command}"\n{OWN_SUITE}', "edit")
+    edit(folder / "kernel.cu", "STEPS = 200", "STEPS = 209")
+    rows = [row for each in repeat(folder, out, runs) for row in each.rows if not row["figure"]]
+    print("slowdown:", [f"{row['verdict']} {row['change']:.2%}" for row in rows])
+
+
+def faults(out, runs):
+    """Crashes, streams and synchronisations that a graph could hide."""
+    folder = project(out / "project", OWN_SUITE, "faults")
+    edit(folder / "kernels.py", "EDITED = False", "EDITED = True")
+    for result in repeat(folder, out, runs):
+        timers = {(case["name"], case["figure"]): case["timer"] for case in result.head["cases"]}
+        for row in result.rows:
+            key = row["name"], row["figure"] or ""
+            expected = EXPECTED_FAULTS.get(key)
+            print(
+                f"  {key} by {timers.get(key)}: {row['verdict']}, expected {expected}; {row['change']} {row['reason']}"
+            )
+
+
+def do_bench(_out, runs):
+    """The usual way to time the sweeps. Five fresh processes a side are ten runs."""
+    started = time.monotonic()
+    for _ in range(runs):
+        subprocess.run([sys.executable, HERE / "do_bench.py"], check=True)
+    print(f"do_bench: {time.monotonic() - started:.1f} s for {runs} processes")
+
+
+if __name__ == "__main__":
+    studies = (sweeps, everything, models, quiet, noisy, slowdown, faults, do_bench)
+    by_name = {study.__name__: study for study in studies}
+    for argument in sys.argv[2:]:
+        name, _, count = argument.partition(":")
+        by_name[name](Path(sys.argv[1]).absolute() / name, int(count or 1))

@@ -1,0 +1,1 @@
+"""The demo: a small kernel library, three edits to it, and what warpwatch makes of them."""

@@ -1,0 +1,187 @@
+"""The whole job: check out, build, claim a device, and measure until the verdicts are settled."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from warpwatch.baselines.comparison import compare_runs
+from warpwatch.errors import WarpwatchError
+from warpwatch.gate import Gate
+from warpwatch.records import CaseKey, Run, SideName
+from warpwatch.runners.bench import Bench
+from warpwatch.runners.builds.project import Project
+from warpwatch.runners.builds.sides import Side, Sides, Variant, prepared_sides
+from warpwatch.runners.commands.source import CommandSource
+from warpwatch.runners.devices.claim import claimed_device
+from warpwatch.runners.ledger import Ledger
+from warpwatch.runners.progress import Progress
+from warpwatch.runners.python_suites.source import WorkerSource
+from warpwatch.runners.python_suites.specs import share_processes
+from warpwatch.runners.schedule import measure_in_waves
+from warpwatch.runners.shards import Shard
+from warpwatch.runners.wave import Source
+from warpwatch.selection import selector
+from warpwatch.settings import FILE_NAME, gate_for
+from warpwatch.settings.command_suite import CommandSuiteSettings
+from warpwatch.settings.measure import MeasureSettings
+
+FALSE_ALARMS = 0.01
+"""The chance of any false red in a whole report."""
+PRECISE_FACTOR = 3
+
+
+@dataclass(frozen=True)
+class Request:
+    base: str | None = None
+    """By default, the head's merge base with the base branch."""
+    head: str | None = None
+    """By default, the working tree."""
+    keyword: str = ""
+    shard: Shard = field(default_factory=Shard)
+    precise: bool = False
+    logs: Path | None = None
+    """Where the logs are kept, if they are."""
+    only: SideName | None = None
+    variants: Mapping[SideName, Variant] | None = None
+    parts: int = 1
+    """How many jobs make up the report, and so share its chance of a false red."""
+
+
+def run_job(project: Project, request: Request, progress: Progress) -> tuple[Run, Run]:
+    with built_sides(project, request, progress) as (sides, logs):
+        return measure_sides(sides, logs, request, progress)
+
+
+@contextmanager
+def built_sides(
+    project: Project, request: Request, progress: Progress
+) -> Iterator[tuple[Sides, Path]]:
+    """The sides, and the folder of the logs."""
+    selector(request.keyword)  # A typo should not wait for the build.
+    with ExitStack() as stack:
+        logs = request.logs or Path(stack.enter_context(TemporaryDirectory(prefix="warpwatch-")))
+        logs.mkdir(parents=True, exist_ok=True)
+        only, variants = request.only, request.variants
+        with prepared_sides(
+            project, request.base, request.head, progress, logs, only=only, variants=variants
+        ) as sides:
+            yield sides, logs.absolute()
+
+
+def measure_sides(
+    sides: Sides, logs: Path, request: Request, progress: Progress
+) -> tuple[Run, Run]:
+    settings = sides.settings
+    if not settings.suite and not sides.removed_suites:
+        raise WarpwatchError(
+            f"{sides.project.config}: there is nothing to measure. Add a [[suite]] with a name "
+            "and one of builtin, python or command."
+        )
+    gate = gate_for(sides.base_settings, settings)
+    runs: dict[SideName, Run] = {"base": Run(commit=sides.base_commit), "head": Run()}
+    runs |= {name: _describe(side, sides.project) for name, side in sides.by_name.items()}
+    runs["head"].gate = gate
+    runs["head"].notes += sides.notes
+    runs["head"].edited_suites = [*sides.edited_suites]
+    if any(not side.build.error for side in sides.by_name.values()):
+        _measure(sides, runs, gate, logs, request, progress)
+    return runs["base"], runs["head"]
+
+
+def _measure(
+    sides: Sides,
+    runs: dict[SideName, Run],
+    gate: Gate,
+    logs: Path,
+    request: Request,
+    progress: Progress,
+) -> None:
+    settings = _precise(sides.settings.measure) if request.precise else sides.settings.measure
+    wrapped = bool(sides.settings.build.wrapper)
+    with claimed_device(settings, progress, wrapped=wrapped) as device, ExitStack() as stack:
+        device.wait_until_free(0)
+        started = time.monotonic()
+        bench = Bench(sides, device, Ledger(runs, device.model), gate, progress, logs)
+        alpha = FALSE_ALARMS / max(request.parts, request.shard.count)
+        judge = partial(compare_runs, runs["base"], runs["head"], gate, alpha=alpha)
+        finished = measure_in_waves(
+            [stack.enter_context(closing(source)) for source in _sources(bench)],
+            settings,
+            request.keyword,
+            request.shard.dealer([suite.name for suite in sides.settings.suite]),
+            judge if len(bench.playing) == 2 else None,
+        )
+        stack.close()
+        _list_removed_suites(bench, request)
+        if not finished:
+            bench.ledger.note(
+                f"The budget of {settings.budget:g} s ran out. Raise measure.budget, or measure "
+                "the undecided cases alone with -k."
+            )
+        for name in sides.by_name:
+            runs[name].devices = [device.record()]
+            runs[name].device_seconds = time.monotonic() - started
+        runs["head"].notes += device.notes
+
+
+def _sources(bench: Bench) -> Iterator[Source]:
+    suites = bench.sides.settings.suite
+    for group in share_processes([s for s in suites if not isinstance(s, CommandSuiteSettings)]):
+        yield WorkerSource(group, bench)
+    # Commands come last, since one that only checks may run far past the budget.
+    for suite in suites:
+        if isinstance(suite, CommandSuiteSettings):
+            yield CommandSource(
+                suite,
+                bench.sides,
+                bench.device,
+                bench.ledger,
+                bench.progress,
+                bench.logs,
+                bench.gate,
+            )
+
+
+def _list_removed_suites(bench: Bench, request: Request) -> None:
+    for name in bench.sides.removed_suites:
+        key = CaseKey(name, name)
+        if (
+            request.shard.number == 1
+            and "base" in bench.playing
+            and selector(request.keyword)(*key)
+        ):
+            bench.ledger.add_unmeasured(
+                "base", key, "the head's settings no longer have this suite"
+            )
+
+
+def _precise(settings: MeasureSettings) -> MeasureSettings:
+    return settings.model_copy(
+        update={
+            "budget": PRECISE_FACTOR * settings.budget,
+            "max_waves": PRECISE_FACTOR * settings.max_waves,
+        }
+    )
+
+
+def _describe(side: Side, project: Project) -> Run:
+    shown = project.repository.ask(
+        "show", "-s", "--no-show-signature", "--format=%cI%n%s", side.commit
+    )
+    committed, _, subject = (shown or "").partition("\n")
+    config = project.config.as_posix()
+    return Run(
+        commit=side.commit,
+        dirty=side.dirty,
+        committed=committed or None,
+        subject=subject,
+        ref=side.ref,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        build=side.build,
+        config=None if config == FILE_NAME else config,
+    )

@@ -1,0 +1,93 @@
+"""How a case is timed: the timer, the calls in a block and the number of rounds."""
+
+import math
+from dataclasses import dataclass, replace
+from statistics import median
+
+from warpwatch.records import HOST, SideName
+from warpwatch.runners.worker.protocol import Message
+from warpwatch.settings.python_suite import WorkerSuiteSettings
+
+DEVICE_BLOCK = 0.4e-3
+"""Seconds. Device timers resolve well under a microsecond, so a block can be short."""
+WALL_BLOCK = 3e-3
+MAX_DEVICE_CALLS = 32
+MAX_WALL_CALLS = 100_000
+HOST_CALLS = 16
+LONG_CALL = 5e-3
+"""A call this long averages its own noise, and needs few rounds."""
+ROUNDS = {"graph": 4, "events": 6, "wall": 8}
+FEWEST_ROUNDS = 3
+SAME_SIZE = 2.0
+"""Sides within this factor get equal blocks, so that a block's fixed cost cancels."""
+STILL_WARMING = 1.03
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Chosen once for a case, and kept for both sides and every wave."""
+
+    timer: str
+    caches: tuple[str, ...]
+    calls: dict[SideName, int]
+    host_calls: int
+    long_calls: bool
+
+    @property
+    def rounds(self) -> int:
+        return FEWEST_ROUNDS if self.long_calls else ROUNDS[self.timer]
+
+    @property
+    def figures(self) -> list[tuple[str, str, str | None]]:
+        """The figure, timer and cache state of each number in a worker's reply."""
+        figures: list[tuple[str, str, str | None]] = [
+            (cache if position else "", self.timer, cache)
+            for position, cache in enumerate(self.caches)
+        ]
+        return figures if self.timer == "wall" else [*figures, (HOST, "wall", None)]
+
+    def request(self, side: SideName) -> Message:
+        return {
+            "timer": self.timer,
+            "caches": self.caches,
+            "calls": self.calls.get(side) or min(self.calls.values()),
+            "host_calls": self.host_calls,
+        }
+
+    def without_graph(self) -> "Blocks":
+        return replace(self, timer="events")
+
+
+def choose_blocks(
+    suite: WorkerSuiteSettings, probes: dict[SideName, Message], shows_bandwidth: bool
+) -> Blocks:
+    timer: str = suite.timer
+    if timer == "auto":
+        timer = "wall" if any(probe["timer"] == "wall" for probe in probes.values()) else "graph"
+    wall = timer == "wall"
+    seconds = {side: probe["wall" if wall else "device"] for side, probe in probes.items()}
+    slowest, fastest = max(seconds.values()), min(seconds.values())
+    block, most = (WALL_BLOCK, MAX_WALL_CALLS) if wall else (DEVICE_BLOCK, MAX_DEVICE_CALLS)
+    calls = {
+        side: min(most, math.ceil(block / (slowest if slowest < SAME_SIZE * fastest else own)))
+        for side, own in seconds.items()
+    }
+    longest_wall = max(probe["wall"] for probe in probes.values())
+    return Blocks(
+        timer,
+        _caches("warm" if wall else suite.cache, shows_bandwidth),
+        calls,
+        host_calls=max(1, min(HOST_CALLS, int(2 * DEVICE_BLOCK / longest_wall))),
+        long_calls=fastest > (10 * LONG_CALL if wall else LONG_CALL),
+    )
+
+
+def is_warming_up(first: list[float], later: list[float]) -> bool:
+    """Whether a side's first round was slower than the rest, as while clocks still ramp up."""
+    return bool(first and later) and median(first) > STILL_WARMING * median(later)
+
+
+def _caches(setting: str, shows_bandwidth: bool) -> tuple[str, ...]:
+    if setting == "auto":
+        return ("cold",) if shows_bandwidth else ("warm",)
+    return ("cold", "warm") if setting == "both" else (setting,)

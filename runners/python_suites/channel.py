@@ -1,0 +1,164 @@
+"""warpwatch's end of the conversation with a worker parent and its children."""
+
+import select
+import shutil
+import signal
+import subprocess
+import time
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import warpwatch
+from warpwatch.records import SideName
+from warpwatch.runners import worker
+from warpwatch.runners.builds.sides import Side
+from warpwatch.runners.processes import describe_exit, log_tail, stop
+from warpwatch.runners.worker import protocol
+from warpwatch.runners.worker.protocol import CASE_HEADING, PARENT, Inbox, Message
+
+EXIT_SECONDS = 30
+"""Releasing a large context takes the driver a while."""
+
+
+def install_worker(folder: Path) -> list[str]:
+    """Copy the worker where a container can see it. Returns the arguments that start a parent."""
+    home, suite_api = folder / "worker", folder / "suite.py"
+    if not home.exists():
+        shutil.copytree(Path(worker.__file__).parent, home)
+        shutil.copy(Path(warpwatch.__file__).with_name("suite.py"), suite_api)
+    return [str(home / "main.py"), str(suite_api), "parent"]
+
+
+class Parent:
+    def __init__(
+        self,
+        side: Side,
+        arguments: Sequence[str],
+        env: dict[str, str],
+        preload: Sequence[str],
+        log: Path,
+    ) -> None:
+        self.log = log
+        with log.open("ab") as output:
+            self._process = side.popen(
+                [str(side.python), *arguments],
+                env=env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=output,
+            )
+        assert self._process.stdin
+        assert self._process.stdout
+        self._requests = self._process.stdin
+        self._inbox = Inbox(self._process.stdout.fileno())
+        self._replies: dict[int, deque[Message]] = defaultdict(deque)
+        self._ready = False
+        self.alive = True
+        self.send(PARENT, {"modules": list(preload)})
+
+    def send(self, child: int, request: Message) -> None:
+        with suppress(BrokenPipeError, ValueError):  # The next `receive` reports its death.
+            protocol.send(self._requests.fileno(), child, request)
+
+    def receive(self, child: int, deadline: float) -> Message | None:
+        """None when the deadline passes."""
+        while not self._replies[child]:
+            if not self.alive:
+                return {"exit": self._process.returncode, "parent": True}
+            wait = max(deadline - time.monotonic(), 0)
+            if not select.select([self._inbox.descriptor], [], [], wait)[0]:
+                return None
+            try:
+                for number, reply in self._inbox.read():
+                    self._replies[number].append(reply)
+            except EOFError:
+                self.close()
+        return self._replies[child].popleft()
+
+    def wait_until_ready(self, deadline: float) -> None:
+        """Its imports would disturb timed work."""
+        if not self._ready and self.receive(PARENT, deadline) is None:
+            self.close()
+        self._ready = True
+
+    def hang_up(self) -> None:
+        """It then stops its children, also inside a container, where signals may not reach."""
+        with suppress(BrokenPipeError):
+            self._requests.close()
+
+    def close(self) -> None:
+        self.alive = False
+        self.hang_up()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(EXIT_SECONDS if self._ready else 0)
+        stop(self._process)
+        if self._process.stdout:
+            self._process.stdout.close()
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    log: str
+    out_of_memory: bool = False
+    hung: bool = False
+
+
+@dataclass(eq=False)
+class Worker:
+    """One measuring process."""
+
+    side: SideName
+    label: int
+    parent: Parent
+    log: Path
+    alive: bool = True
+    suites: set[str] = field(default_factory=set)
+    """Those that it has loaded."""
+    _sent: float = 0.0
+
+    def send(self, do: str, **arguments: Any) -> None:
+        self._sent = time.monotonic()
+        self.parent.send(self.label, {"do": do, **arguments})
+
+    def reply(self, timeout: float) -> Message | Failure:
+        reply = self.parent.receive(self.label, self._sent + timeout)
+        if reply is None:
+            self.stop()
+            reason = f"no answer in {timeout:g} s; if it needs longer, raise the suite's timeout"
+            return Failure(reason, self._tail(), hung=True)
+        if "exit" in reply:
+            self.alive = False
+            log = log_tail(self.parent.log) if reply.get("parent") else self._tail()
+            # The kernel's answer to a host that runs out of memory is SIGKILL.
+            killed = reply["exit"] == -signal.SIGKILL
+            return Failure(f"the process {describe_exit(reply['exit'] or 0)}", log, killed)
+        if reply.get("broken"):
+            self.stop()
+        if "error" in reply:
+            return Failure(reply["error"], self._tail(), reply["out_of_memory"])
+        return reply
+
+    def stop(self) -> None:
+        stop_workers([self])
+
+    def _tail(self) -> str:
+        """What it printed before the last heading belongs to other cases."""
+        _, heading, after = log_tail(self.log).rpartition(CASE_HEADING)
+        return after.partition("\n")[2] if heading else after
+
+
+def stop_workers(workers: Sequence[Worker]) -> None:
+    """Returns once their memory is free."""
+    living = [member for member in workers if member.alive]
+    for member in living:
+        member.alive = False
+        member.send("stop")
+    deadline = time.monotonic() + EXIT_SECONDS
+    for member in living:
+        while (reply := member.parent.receive(member.label, deadline)) and "exit" not in reply:
+            pass

@@ -1,0 +1,98 @@
+"""The processes of one group of suites: which parent each is forked from, and when."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from warpwatch.records import SideName
+from warpwatch.runners.bench import Bench
+from warpwatch.runners.python_suites.channel import Parent, Worker, install_worker, stop_workers
+from warpwatch.runners.wave import Wave
+
+IMPORT_SECONDS = 600
+"""PyTorch on a cold network disk can take minutes."""
+
+
+class Crew:
+    """The screening wave has one parent a side. Forked children share its address layout and
+    hash seed, so each process of a confirming wave comes from another, new parent."""
+
+    def __init__(self, bench: Bench, env: dict[str, str], preload: Sequence[str]) -> None:
+        self._bench = bench
+        # Otherwise importing transformers can start the GPU runtime, which rules out forking.
+        self._env = {"PYTORCH_NVML_BASED_CUDA_CHECK": "1", **bench.device.env, **env}
+        self._preload = preload
+        self._arguments = install_worker(bench.sides.scratch)
+        self._parents: dict[tuple[SideName, int], Parent] = {}
+        self._workers: dict[tuple[SideName, int], Worker] = {}
+        # In the scratch folder, which a wrapper can write to. They move when the crew closes.
+        self._logs = bench.sides.scratch / f"logs-{bench.ledger.new_label()}"
+        self._logs.mkdir()
+
+    @property
+    def size(self) -> int:
+        return sum(worker.alive for worker in self._workers.values())
+
+    def start_parents(self, wave: Wave, also_confirming: bool) -> None:
+        numbers = {self._parent_number(wave.number, slot) for slot in range(wave.processes)}
+        if also_confirming:
+            numbers |= {self._parent_number(1, slot) for slot in range(wave.processes)}
+        for number in sorted(numbers):
+            for side in self._bench.playing:
+                self._parent(side, number)
+
+    def wait_for_parents(self) -> None:
+        deadline = time.monotonic() + IMPORT_SECONDS
+        with self._bench.ledger.spending("import"):
+            for parent in self._parents.values():
+                parent.wait_until_ready(deadline)
+
+    def worker(self, side: SideName, slot: int, wave: Wave) -> Worker:
+        """The process in this slot, which is started anew if the last one died."""
+        worker = self._workers.get((side, slot))
+        if worker is None or not worker.alive:
+            worker = self._workers[side, slot] = self._start(side, slot, wave)
+        return worker
+
+    def dismiss(self) -> None:
+        with self._bench.ledger.spending("stop"):
+            stop_workers(list(self._workers.values()))
+
+    def close(self) -> None:
+        for parent in self._parents.values():
+            parent.hang_up()
+        for parent in self._parents.values():
+            parent.close()
+        for log in self._logs.iterdir():
+            if log.stat().st_size:
+                shutil.move(log, self._bench.logs / log.name)
+
+    def _start(self, side: SideName, slot: int, wave: Wave) -> Worker:
+        parent = self._parent(side, self._parent_number(wave.number, slot))
+        parent.wait_until_ready(time.monotonic() + IMPORT_SECONDS)
+        label = self._bench.ledger.new_label()
+        env: dict[str, str] = {}
+        if wave.number:
+            tuning = self._bench.sides.scratch / f"tuning-{label}"
+            env = self._bench.sides.by_name[side].fresh_tuning_env(tuning)
+            # A tuning that the suite pins for both sides stays pinned.
+            env = {name: value for name, value in env.items() if name not in self._env}
+        worker = Worker(side, label, parent, self._log(f"{side}-wave{wave.number}-{label}"))
+        worker.send("start", env=env, log=str(worker.log))
+        return worker
+
+    def _parent_number(self, wave: int, slot: int) -> int:
+        return slot + 1 if wave and self._preload else 0
+
+    def _parent(self, side: SideName, number: int) -> Parent:
+        parent = self._parents.get((side, number))
+        if parent is None or not parent.alive:
+            log = self._log(f"{side}-parent-{self._bench.ledger.new_label()}")
+            parent = self._parents[side, number] = Parent(
+                self._bench.sides.by_name[side], self._arguments, self._env, self._preload, log
+            )
+        return parent
+
+    def _log(self, name: str) -> Path:
+        return self._logs / f"{name}.log"

@@ -1,0 +1,222 @@
+"""Measures a group of suites, wave by wave, in one crew of workers."""
+
+from collections.abc import Sequence
+
+import psutil
+
+from warpwatch.records import CaseKey, SideName
+from warpwatch.runners.bench import Bench
+from warpwatch.runners.devices.discovery import UNKNOWN_MODEL
+from warpwatch.runners.python_suites import specs
+from warpwatch.runners.python_suites.attempts import Attempt, Caller
+from warpwatch.runners.python_suites.crew import Crew
+from warpwatch.runners.python_suites.references import References
+from warpwatch.runners.python_suites.trial import Subject, TimerChanged, Trial
+from warpwatch.runners.wave import OUT_OF_TIME, Wave
+from warpwatch.runners.worker.protocol import Message
+from warpwatch.settings.python_suite import BuiltinSuiteSettings, PythonSuiteSettings
+
+Listing = dict[CaseKey, float | None]
+"""A suite's cases, each with the tolerance that it declares."""
+
+
+class WorkerSource:
+    def __init__(self, suites: Sequence[specs.WorkerSuite], bench: Bench) -> None:
+        self._suites, self._bench = suites, bench
+        self._stack = bench.sides.settings.stack
+        preload = specs.preloads(suites, bench.sides.by_name[bench.playing[-1]].folder)
+        self._crew = Crew(bench, suites[0].env, preload)
+        self._specs = {suite.name: specs.spec_of(suite, self._stack) for suite in suites}
+        self._subjects: list[Subject] = []
+        self._originals: dict[str, Listing] = {}
+        """For edited suites: the cases of the base's own version."""
+
+    def prepare(self, wave: Wave) -> None:
+        self._bench.progress.stage("Loading " + ", ".join(self._specs))
+        # With cores to spare, the confirming parents' imports cost no time now.
+        spare_cores = (psutil.cpu_count() or 1) >= 3 * wave.processes
+        self._crew.start_parents(wave, also_confirming=spare_cores)
+        self._crew.wait_for_parents()
+
+    def measure(self, wave: Wave) -> None:
+        if wave.number == 0:
+            self._subjects = [each for suite in self._suites for each in self._list(suite, wave)]
+        subjects = [s for s in self._subjects if wave.number == 0 or wave.wants(s.key)]
+        if subjects and not wave.out_of_time:
+            self._bench.progress.stage(wave.title(", ".join(self._specs)), len(subjects))
+            self._crew.start_parents(wave, also_confirming=False)
+            self._crew.wait_for_parents()
+        for subject in subjects:
+            if wave.out_of_time:
+                for side in subject.sides:
+                    self._bench.ledger.add_unmeasured(side, subject.key, OUT_OF_TIME)
+            else:
+                self._bench.progress.step(subject.key.name)
+                self._record(subject, self._try(subject, wave), wave)
+        self._crew.dismiss()
+        if wave.number == 0:
+            self._note_lost_graphs()
+
+    def close(self) -> None:
+        self._crew.close()
+
+    def _list(self, suite: specs.WorkerSuite, wave: Wave) -> list[Subject]:
+        ledger, whole = self._bench.ledger, CaseKey(suite.name, suite.name)
+        self._list_original(suite, wave)
+        attempts = self._attempts(suite.name, self._bench.playing, wave)
+        loaded = [attempt for attempt in attempts if attempt.going]
+        listings = {each.worker.side: _listing(suite.name, each.facts) for each in loaded}
+        original = self._originals.get(suite.name, {})
+        keys = dict.fromkeys(key for side in reversed(listings.values()) for key in side)
+        chosen = [key for key in keys if wave.wants(key)]
+        for attempt in attempts:
+            if attempt.worker.side not in listings:
+                for key in chosen if keys else [whole]:
+                    self._record_attempt(attempt, key, None, wave)
+        if "head" in listings:
+            for key in original:
+                present = key._replace(name=self._bench.gate.present_name(key.suite, key.name))
+                if key not in keys and present not in keys and wave.wants(key):
+                    ledger.add_unmeasured("base", key, "the head's suite no longer has it")
+        if loaded and chosen:
+            self._describe(suite, loaded[-1].facts)
+        autotunes = specs.autotunes(suite, self._stack)
+        return [
+            Subject(
+                key,
+                suite,
+                [side for side, listing in listings.items() if key in listing],
+                autotunes,
+                References(self._bench),
+            )
+            for key in chosen
+        ]
+
+    def _list_original(self, suite: specs.WorkerSuite, wave: Wave) -> None:
+        """Both sides run the head's suite, but tolerances and removals are the base's to tell."""
+        sides = self._bench.sides
+        if suite.name not in sides.edited_suites or "base" not in self._bench.playing:
+            return
+        before = sides.base_settings.suite if sides.base_settings else []
+        old = next((each for each in before if each.name == suite.name), None)
+        if not isinstance(old, BuiltinSuiteSettings | PythonSuiteSettings):
+            return
+        spec = specs.spec_of(old, self._stack)
+        if isinstance(old, PythonSuiteSettings):
+            spec["source"] = (sides.original(old.python) or b"").decode("utf-8-sig", "replace")
+        attempt = Attempt(self._crew.worker("base", 0, wave))
+        Caller([attempt], suite.timeout, wave, self._bench.ledger).together(
+            [attempt], "load", lambda _: {"spec": spec}
+        )
+        attempt.worker.stop()  # It has run code that its fellows have not.
+        if attempt.going:
+            self._originals[suite.name] = _listing(suite.name, attempt.facts)
+
+    def _describe(self, suite: specs.WorkerSuite, loaded: Message) -> None:
+        device, ledger = self._bench.device, self._bench.ledger
+        if device.model == UNKNOWN_MODEL and loaded["gpu"]:
+            device.model = loaded["gpu"]
+            ledger.name_device(device.model)
+        library = "PyTorch" if "torch" in loaded["versions"] else "NumPy"
+        if key := specs.unset_stack_key(suite, self._stack):
+            ledger.note(
+                f"{suite.name} measured the {library} of each side's environment. "
+                f"To measure your own code, set stack.{key}."
+            )
+        if isinstance(suite, BuiltinSuiteSettings) and device.kind == "gpu" and not loaded["gpu"]:
+            ledger.note(
+                f"The built-in suites ran on the CPU, as {library} sees no GPU. "
+                "Set build.python to an environment whose PyTorch does."
+            )
+
+    def _attempts(
+        self, suite: str, sides: Sequence[SideName], wave: Wave, slots: Sequence[int] = ()
+    ) -> list[Attempt]:
+        """An attempt for each process, with the suite loaded."""
+        attempts = [
+            Attempt(self._crew.worker(side, slot, wave))
+            for side in sides
+            for slot in slots or range(wave.processes)
+        ]
+        loading = [attempt for attempt in attempts if suite not in attempt.worker.suites]
+        spec = self._specs[suite]
+        Caller(attempts, spec["timeout"], wave, self._bench.ledger).together(
+            loading, "load", lambda _: {"spec": spec}
+        )
+        for attempt in loading:
+            if attempt.going:
+                attempt.worker.suites.add(suite)
+            else:
+                attempt.worker.stop()  # A half-run import may have left anything behind.
+        return attempts
+
+    def _try(self, subject: Subject, wave: Wave) -> list[Attempt]:
+        try:
+            attempts = (
+                self._alone(subject, wave) if subject.alone else self._together(subject, wave)
+            )
+        except TimerChanged:
+            return self._try(subject, wave)
+        if not subject.alone and any(a.failure and a.failure.out_of_memory for a in attempts):
+            subject.alone = True
+            attempts = self._try(subject, wave)
+            if not any(attempt.failure for attempt in attempts):
+                self._bench.ledger.note(
+                    "Some cases did not fit in memory several times over, so their processes ran "
+                    "one after another, which is slower and noisier."
+                )
+        return attempts
+
+    def _together(self, subject: Subject, wave: Wave) -> list[Attempt]:
+        attempts = self._attempts(subject.key.suite, subject.sides, wave)
+        Trial(subject, attempts, wave, self._bench, lambda: self._crew.size).run()
+        return attempts
+
+    def _alone(self, subject: Subject, wave: Wave) -> list[Attempt]:
+        """Base, head, head, base, and so on, with the whole device for each."""
+        attempts: list[Attempt] = []
+        for slot in range(wave.processes):
+            for side in subject.sides[:: -1 if slot % 2 else 1]:
+                if not any(
+                    a.worker.side == side and a.failure and a.failure.hung for a in attempts
+                ):
+                    self._crew.dismiss()
+                    attempts += self._attempts(subject.key.suite, [side], wave, [slot])
+                    Trial(subject, attempts[-1:], wave, self._bench, lambda: 1).run()
+        self._crew.dismiss()
+        return attempts
+
+    def _record(self, subject: Subject, attempts: list[Attempt], wave: Wave) -> None:
+        for attempt in attempts:
+            self._record_attempt(attempt, subject.key, subject, wave)
+        subject.references.review(attempts)
+
+    def _record_attempt(
+        self, attempt: Attempt, key: CaseKey, subject: Subject | None, wave: Wave
+    ) -> None:
+        original = self._originals.get(key.suite)
+        if attempt.worker.side == "base" and original is not None:
+            if attempt.failure and not self._existed(key, original):
+                return  # A new case that needs the head's code is new, and no failure.
+            if "check" in attempt.facts and key in original:
+                declared, usual = original[key], attempt.facts.get("dtype_tolerance")
+                attempt.facts["check"]["tolerance"] = usual if declared is None else declared
+        attempt.record(self._bench.ledger, key, subject.blocks if subject else None, wave.number)
+
+    def _existed(self, key: CaseKey, original: Listing) -> bool:
+        renamed = self._bench.gate.present_name
+        return any(key == old._replace(name=renamed(old.suite, old.name)) for old in original)
+
+    def _note_lost_graphs(self) -> None:
+        lost = [s for s in self._subjects if set(s.graph_refusals) == {"head"} and len(s.sides) > 1]
+        if lost:
+            reason = lost[0].graph_refusals["head"]
+            self._bench.ledger.note(
+                f"The head can no longer be captured in a graph in {len(lost)} of the cases, as "
+                f"after an added synchronisation ({lost[0].key.name}: {reason}). "
+                "Both sides of those were timed with events."
+            )
+
+
+def _listing(suite: str, loaded: Message) -> Listing:
+    return {CaseKey(suite, c["name"], c["batch"]): c["tolerance"] for c in loaded["cases"]}

@@ -1,0 +1,66 @@
+"""What the settings of a suite mean for its workers."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from warpwatch.runners.worker.protocol import Message
+from warpwatch.settings.python_suite import (
+    BuiltinSuiteSettings,
+    PythonSuiteSettings,
+    StackSettings,
+)
+
+WorkerSuite = BuiltinSuiteSettings | PythonSuiteSettings
+
+_STACK_KEYS = {"models": "model", "skinny_gemm": "gemm", "layernorm": "layernorm"}
+_MODEL_MODULES = [f"transformers.models.{m}.modeling_{m}" for m in ("resnet", "bert", "llama")]
+_HEAVY_IMPORTS = {
+    "torch": "torch",
+    "triton": "triton",
+    "transformers": "transformers.modeling_utils",
+}
+
+
+def spec_of(suite: WorkerSuite, stack: StackSettings) -> Message:
+    return {**suite.model_dump(), "stack": stack.model_dump()}
+
+
+def share_processes(suites: Sequence[WorkerSuite]) -> list[list[WorkerSuite]]:
+    """Starting a process on a GPU takes seconds, so the built-in suites use the same ones."""
+    groups: dict[object, list[WorkerSuite]] = {}
+    for suite in suites:
+        builtin = isinstance(suite, BuiltinSuiteSettings)
+        groups.setdefault(frozenset(suite.env.items()) if builtin else suite.name, []).append(suite)
+    # The models go last, as their weights stay on the device.
+    return [sorted(group, key=_is_models) for group in groups.values()]
+
+
+def preloads(suites: Sequence[WorkerSuite], folder: Path) -> list[str]:
+    """The slow imports that a parent can do once for all of its children."""
+    modules = []
+    for suite in suites:
+        if isinstance(suite, BuiltinSuiteSettings):
+            modules += ["torch", *(_MODEL_MODULES if _is_models(suite) else ())]
+        elif (folder / suite.python).is_file():
+            text = (folder / suite.python).read_text(errors="replace")
+            imported = re.findall(r"^\s*(?:import|from) (\w+)", text, re.MULTILINE)
+            # A file that sets variables may need to do so before its imports.
+            if "environ[" not in text:
+                modules += [_HEAVY_IMPORTS[name] for name in imported if name in _HEAVY_IMPORTS]
+    return list(dict.fromkeys(modules))
+
+
+def unset_stack_key(suite: WorkerSuite, stack: StackSettings) -> str | None:
+    """The key of [stack] that would make a built-in suite run the user's code, if it is unset."""
+    if isinstance(suite, BuiltinSuiteSettings) and not getattr(stack, _STACK_KEYS[suite.builtin]):
+        return _STACK_KEYS[suite.builtin]
+    return None
+
+
+def autotunes(suite: WorkerSuite, stack: StackSettings) -> bool:
+    return unset_stack_key(suite, stack) is None if suite.autotunes is None else suite.autotunes
+
+
+def _is_models(suite: WorkerSuite) -> bool:
+    return isinstance(suite, BuiltinSuiteSettings) and suite.builtin == "models"

@@ -1,0 +1,1 @@
+"""The built-in suites, written against the same API as suite files."""

@@ -1,0 +1,164 @@
+"""One measuring process. It holds one case at a time, and does as each request says."""
+
+from __future__ import annotations
+
+import faulthandler
+import gc
+import os
+import random
+import sys
+import traceback
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from warpwatch import suite
+
+from . import accuracy, gpu, loading, protocol, provenance, timers
+from .protocol import CASE_HEADING, Inbox, Message
+
+_OUT_OF_MEMORY = ("out of memory", "alloc_failed", "can't allocate memory", "outofmemory")
+
+
+def serve(requests: int, replies: int) -> None:
+    faulthandler.enable()
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed()  # A forked child would repeat its parent's numbers.
+    inbox, child = Inbox(requests), Child()
+    with suppress(EOFError):
+        while True:
+            for number, request in inbox.read():
+                reply = _answer(child, request)
+                sys.stdout.flush()
+                sys.stderr.flush()
+                protocol.send(replies, number, reply)
+    os._exit(0)
+
+
+def _answer(child: Child, request: Message) -> Message:
+    try:
+        return dict(getattr(child, request.pop("do"))(**request))
+    except suite._Skipped as skipped:
+        return {"skipped": str(skipped) or "skipped"}
+    except Exception as error:
+        loading.print_user_traceback(error)
+        summary = traceback.format_exception_only(type(error), error)[-1].strip().splitlines()[0]
+        lacks_memory = any(sign in summary.lower() for sign in _OUT_OF_MEMORY)
+        return {
+            "error": summary,
+            "out_of_memory": lacks_memory or isinstance(error, MemoryError),
+            "broken": not gpu.is_usable(),
+        }
+
+
+class Child:
+    """Each public method answers the request of its name."""
+
+    _case: suite._Declaration
+    _workload: suite.Workload
+    _inputs: str
+    _on_gpu: bool
+
+    def __init__(self) -> None:
+        self._suites: dict[str, dict[tuple[str, int | None], suite._Declaration]] = {}
+        self._timers: list[timers.Timer] = []
+        self._loaded_files = provenance.LoadedFiles()
+        self._chance = random.Random()
+        self._padding = bytearray()
+
+    def load(self, spec: Message) -> Message:
+        cases = self._suites[spec["name"]] = loading.load_suite(spec)
+        listing = [
+            {"name": case.name, "batch": case.batch, "tolerance": accuracy.declared(case)}
+            for case in cases.values()
+        ]
+        return {"cases": listing, "gpu": gpu.model(), "versions": provenance.versions()}
+
+    def set_up(self, suite_name: str, name: str, batch: int | None) -> Message:
+        """Make the inputs. Other processes may be doing the same."""
+        print(
+            f"{CASE_HEADING}{suite_name} {name!r}" + (f" batch {batch}" if batch else ""),
+            flush=True,
+        )
+        self.release()
+        self._case = self._suites[suite_name][name, batch]
+        self._padding = bytearray(self._chance.randrange(1 << 16))  # Moves the host's buffers.
+        _seed(zlib.crc32(f"{self._case.setup.__name__} {batch}".encode()))
+        made = self._case.setup(**self._case.parameters)
+        if not isinstance(made, suite.Workload) and not callable(made):
+            raise TypeError(
+                f"{self._case.setup.__name__} returned {type(made).__name__}; "
+                "return a Workload, or a function without arguments"
+            )
+        work = self._workload = made if isinstance(made, suite.Workload) else suite.Workload(made)
+        self._inputs = accuracy.fingerprint(work.args) if work.reference else ""
+        return {
+            "bytes": work.bytes,
+            "items": work.items,
+            "unit": work.unit,
+            "metrics": work.metrics,
+            "has_reference": work.reference is not None,
+            "inputs": self._inputs,
+        }
+
+    def save_reference(self, path: str) -> Message:
+        return {"size": accuracy.save_reference(self._workload, Path(path))}
+
+    def first_call(self, reference: str | None, list_files: bool) -> Message:
+        """Compile and tune, as first calls do, and check the output."""
+        work = self._workload
+        output = work.function(*work.args)
+        gpu.synchronize()
+        reply: Message = {}
+        if reference:
+            reply["check"] = accuracy.check(self._case, work, output, Path(reference))
+            reply["dtype_tolerance"] = accuracy.precision_of(output, work.args).tolerance
+        allocated = gpu.reset_peak()
+        work.function(*work.args)
+        gpu.synchronize()
+        extra = gpu.peak() - allocated
+        self._on_gpu = extra > 0 or gpu.holds_tensor((work.args, output))
+        if self._on_gpu:
+            reply["peak_memory"] = extra + gpu.size_of(work.args)
+        if list_files:
+            reply.update(files=self._loaded_files.new(), versions=provenance.versions())
+        return reply
+
+    def probe(self) -> Message:
+        """Time a few calls roughly, for choosing the timer and the size of a block."""
+        return timers.probe(self._workload, self._on_gpu)
+
+    def arm(self, timer: str, caches: list[str], calls: int, host_calls: int) -> Message:
+        self._timers = []
+        try:
+            self._timers = timers.make(self._workload, timer, caches, calls, host_calls)
+        except gpu.Uncapturable as refusal:
+            print(f"No graph: {refusal}")
+            return {"uncapturable": str(refusal), "broken": not gpu.is_usable()}
+        return {}
+
+    def time(self) -> Message:
+        """One block with each timer. Nothing else runs on the device meanwhile."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return {"seconds": [timer() for timer in self._timers]}
+        finally:
+            if collecting:
+                gc.enable()
+
+    def release(self) -> Message:
+        self._timers = []
+        vars(self).pop("_workload", None)
+        gpu.trim_memory()
+        return {}
+
+
+def _seed(seed: int) -> None:
+    random.seed(seed)
+    modules: dict[str, Any] = sys.modules
+    if "numpy" in modules:
+        modules["numpy"].random.seed(seed)
+    if "torch" in modules:
+        modules["torch"].manual_seed(seed)

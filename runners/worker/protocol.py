@@ -1,0 +1,36 @@
+"""The conversation with a parent: lines of `MARK id json`, where id names a child."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+Message = dict[str, Any]
+
+MARK = b"@warpwatch"
+"""Sets messages apart from whatever a container prints as it starts."""
+PARENT = -1
+CASE_HEADING = "=== warpwatch case: "
+"""Begins each case's part of a child's log."""
+
+
+def send(descriptor: int, child: int, message: Message) -> None:
+    data = b"\n%s %d %s\n" % (MARK, child, json.dumps(message).encode())
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+class Inbox:
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor = descriptor
+        self._partial = b""
+
+    def read(self) -> list[tuple[int, Message]]:
+        """Wait for data, and return the messages that it completes. Raises EOFError at the end."""
+        data = os.read(self.descriptor, 1 << 16)
+        if not data:
+            raise EOFError
+        *lines, self._partial = (self._partial + data).split(b"\n")
+        fields = (line.split(b" ", 2) for line in lines if line.startswith(MARK))
+        return [(int(child), json.loads(body)) for _, child, body in fields]

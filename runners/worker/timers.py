@@ -1,0 +1,161 @@
+"""The timers. Each times one block of calls, and returns the seconds of one call."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable
+from itertools import cycle, islice
+from time import perf_counter
+from typing import Any
+
+from warpwatch.suite import Workload
+
+from . import gpu
+from .protocol import Message
+
+Timer = Callable[[], float]
+
+_PROBE_SECONDS = 0.002
+_PROBE_CALLS = 8
+_MIN_STALL, _MAX_STALL = 50e-6, 5e-3
+_LONG_BLOCK = 1e-3
+"""A block this long outweighs whatever the process before it left in the caches."""
+_CACHE_LAPS = 4
+"""A cold rotation covers the cache this many times, as its lines are not evicted in order."""
+_WARM_COPIES = 8
+_POISON = 0xFF
+"""A byte that makes NaN of every floating-point type."""
+
+
+def probe(work: Workload, on_gpu: bool) -> Message:
+    wall = WallTimer(work, 1)()
+    calls = max(1, min(_PROBE_CALLS if on_gpu else 10_000, int(_PROBE_SECONDS / wall)))
+    if calls > 1:
+        wall = min(WallTimer(work, calls)() for _ in range(2))
+    if not on_gpu:
+        return {"timer": "wall", "wall": wall, "device": wall}
+    events = EventTimer(work, "warm", calls)
+    device = min(events() for _ in range(2 if calls > 1 else 1))
+    # Events miss work on the function's own streams, which only the wall clock then sees.
+    elsewhere = wall > 3 * (device + events.host_seconds / calls) + _MIN_STALL
+    return {"timer": "wall" if elsewhere else "graph", "wall": wall, "device": device}
+
+
+def make(work: Workload, timer: str, caches: list[str], calls: int, host_calls: int) -> list[Timer]:
+    """A timer for each cache state, and after them the host's, where the device's would hide it."""
+    if timer == "wall":
+        return [WallTimer(work, calls)]
+    if not gpu.in_use():
+        raise ValueError(f'timer = "{timer}" needs tensors on a GPU; set timer = "auto"')
+    kind = GraphTimer if timer == "graph" else EventTimer
+    made: list[Timer] = [
+        *(kind(work, cache, calls) for cache in caches),
+        HostTimer(work, host_calls),
+    ]
+    gpu.synchronize()
+    return made
+
+
+class WallTimer:
+    def __init__(self, work: Workload, calls: int) -> None:
+        self._work, self._calls = work, calls
+
+    def __call__(self) -> float:
+        function, args = self._work.function, self._work.args
+        if self._calls > 1:
+            function(*args)  # Another process had the caches since the last block.
+        gpu.synchronize()
+        start = perf_counter()
+        for _ in range(self._calls):
+            function(*args)
+        self._finish()
+        return max(perf_counter() - start, 1e-9) / self._calls
+
+    def _finish(self) -> None:
+        gpu.synchronize()
+
+
+class HostTimer(WallTimer):
+    """How long the host takes to issue a call: launch overhead, and any wait for the device."""
+
+    def __call__(self) -> float:
+        seconds = super().__call__()
+        gpu.synchronize()
+        return seconds
+
+    def _finish(self) -> None:
+        pass
+
+
+class EventTimer:
+    """Eager launches between two events, queued while a blocking kernel holds the device."""
+
+    def __init__(self, work: Workload, cache: str, calls: int) -> None:
+        self._function, self._cold, self._calls = work.function, cache == "cold", calls
+        self._copies = _rotation(work.args, self._cold, calls)
+        self._start, self._end = (gpu.torch().cuda.Event(enable_timing=True) for _ in range(2))
+        self._block_seconds = 0.0
+        self.host_seconds = 0.0
+
+    def __call__(self) -> float:
+        if self._cold:
+            gpu.evict_cache()
+        elif self._block_seconds < _LONG_BLOCK:
+            self._launch()
+        gpu.stall(min(_MIN_STALL + 2 * self.host_seconds, _MAX_STALL))
+        queueing = perf_counter()
+        self._start.record()
+        self._launch()
+        self._end.record()
+        self.host_seconds = perf_counter() - queueing
+        gpu.synchronize()
+        self._block_seconds = max(float(self._start.elapsed_time(self._end)) / 1e3, 1e-9)
+        return self._block_seconds / self._calls
+
+    def _launch(self) -> Any:
+        # Holding the outputs makes them rotate with the inputs.
+        outputs: deque[Any] = deque(maxlen=len(self._copies))
+        outputs.extend(self._function(*args) for args in islice(cycle(self._copies), self._calls))
+        return outputs
+
+
+class GraphTimer(EventTimer):
+    """The same launches, replayed from a graph."""
+
+    def __init__(self, work: Workload, cache: str, calls: int) -> None:
+        super().__init__(work, cache, calls)
+        self._graph, self._outputs = gpu.capture(
+            super()._launch, warm_up=lambda: work.function(*self._copies[0])
+        )
+        self._check_replay(self._outputs[-1], self._copies[(calls - 1) % len(self._copies)])
+        self()
+
+    def _launch(self) -> Any:
+        self._graph.replay()
+
+    def _check_replay(self, output: Any, args: tuple[Any, ...]) -> None:
+        """Work on a stream of the function's own is left out of a graph without any error."""
+        inputs = {tensor.untyped_storage().data_ptr() for tensor in gpu.tensors(args)}
+        fresh = [t for t in gpu.tensors(output) if t.untyped_storage().data_ptr() not in inputs]
+        witness = next((tensor for tensor in fresh if tensor.numel()), None)
+        if witness is None:
+            raise gpu.Uncapturable("it returns no new tensor to check the graph by")
+        last = witness.detach()[(-1,) * witness.ndim].reshape(1).view(gpu.torch().uint8)
+        before = last.clone()
+        last.fill_(_POISON)
+        self._graph.replay()
+        if all(byte == _POISON for byte in last.tolist()):
+            last.copy_(before)
+            raise gpu.Uncapturable("the graph did not write the output")
+
+
+def _rotation(args: tuple[Any, ...], cold: bool, calls: int) -> list[tuple[Any, ...]]:
+    """Copies of the inputs: enough to outrun the cache, or few enough to stay in it."""
+    size = max(gpu.size_of(args), 1)
+    if cold:
+        count = math.ceil(_CACHE_LAPS * gpu.cache_size() / size)
+    else:
+        count = min(_WARM_COPIES, gpu.cache_size() // (8 * size))
+    count = min(count, calls)
+    return gpu.scattered_copies(args, count) if count > 1 else [args]

@@ -1,0 +1,47 @@
+"""`warpwatch demo`."""
+
+from pathlib import Path
+
+import click
+
+from warpwatch.cli.options import format_option
+from warpwatch.cli.run import publish
+
+
+@click.command(short_help="Run the whole job on an example kernel library.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="warpwatch-demo",
+    show_default=True,
+    help="A folder for the library, the comments and the HTML preview.",
+)
+@format_option
+def demo(out: Path, output_format: str) -> None:
+    """Measure a branch of an example library: one slower edit, one faster, one less accurate.
+
+    The kernels are CUDA where there is an NVIDIA GPU, and C otherwise. Exits with 0 if the demo
+    itself worked, although its report is red.
+    """
+    from warpwatch.cli.progress import terminal_progress
+    from warpwatch.errors import NoResultError
+    from warpwatch.runners.demo.findings import findings, has_worked
+    from warpwatch.runners.demo.project import create_project, survey_machine
+    from warpwatch.runners.job import Request, run_job
+    from warpwatch.runners.results_folder import logs_folder, results_folder
+
+    machine = survey_machine()
+    out = results_folder(out)
+    project = create_project(out / "tinykernels", machine)
+    with terminal_progress() as progress:
+        base, head = run_job(project, Request(logs=logs_folder(out)), progress)
+    comparison = publish(base, head, output_format, out)
+    if comparison is None or not has_worked(comparison):
+        raise NoResultError(f"The demo could not measure every case. See the logs in {out}.")
+    lines = [
+        "\nWhat the report makes of the branch:",
+        *(f"  {finding}" for finding in findings(comparison)),
+        f"To try an edit of your own, change a kernel in {project.root} and run `warpwatch run`.",
+        *machine.advice,
+    ]
+    click.echo("\n".join(lines), err=True)

@@ -1,0 +1,114 @@
+"""`warpwatch run`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from warpwatch.cli.options import config_option, format_option, keyword_option, out_option
+
+if TYPE_CHECKING:
+    from warpwatch.baselines.results import Comparison
+    from warpwatch.records import Run
+    from warpwatch.runners.builds.project import Project
+    from warpwatch.runners.job import Request
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command(short_help="Build, measure and compare two commits.")
+@click.option("--base", metavar="REF", help="[default: the merge base with base_branch]")
+@click.option("--head", metavar="REF", help="[default: the working tree, as it is]")
+@keyword_option
+@click.option("--precise", is_flag=True, help="Allow three times the budget and the waves.")
+@config_option
+@format_option
+@out_option
+@click.option("--plan", "plan_file", type=_FILE, help="Measure what `github plan` wrote.")
+@click.option(
+    "--shard", default="1/1", metavar="I/N", help="Only the Ith of N shares of the cases."
+)
+@click.option("--export-builds", type=_FILE, help="Only build, and pack the builds in this file.")
+@click.option("--import-builds", type=_FILE, help="Take the builds from this file.")
+def run(
+    base: str | None,
+    head: str | None,
+    keyword: str,
+    precise: bool,
+    config: Path | None,
+    output_format: str,
+    out: Path | None,
+    plan_file: Path | None,
+    shard: str,
+    export_builds: Path | None,
+    import_builds: Path | None,
+) -> None:
+    """Build the base and the head, measure both on one device, and compare them.
+
+    \b
+    Exit status: 0 no regression, 1 a regression, 2 bad input,
+    3 nothing could be compared or results are missing.
+    """
+    from warpwatch.cli.progress import terminal_progress
+    from warpwatch.errors import NoResultError
+    from warpwatch.plan import load_plan
+    from warpwatch.runners.builds import archive
+    from warpwatch.runners.builds.project import open_project
+    from warpwatch.runners.job import Request, run_job
+    from warpwatch.runners.results_folder import logs_folder, results_folder
+    from warpwatch.runners.shards import Shard
+
+    plan = load_plan(plan_file) if plan_file else None
+    if plan:
+        if base or head or keyword:
+            raise click.UsageError(
+                "--plan names the commits and cases; drop --base, --head and -k."
+            )
+        base, head, keyword, precise = plan.base, plan.head, plan.keyword, precise or plan.precise
+        config = config or open_project().root / plan.config
+    project, part = open_project(config), Shard.parse(shard)
+    out = results_folder(out)
+    request = Request(base, head, keyword, part, precise, logs_folder(out))
+    if export_builds:
+        _export(project, request, export_builds)
+        return
+    with terminal_progress() as progress:
+        for note in archive.import_builds(import_builds) if import_builds else ():
+            progress.say(note)
+        before, after = run_job(project, request, progress)
+    if plan and plan.branch:
+        before.ref = plan.branch
+    comparison = publish(before, after, output_format, out)
+    if comparison is None and not (plan or part.count > 1):
+        cause = f"No case matches -k {keyword!r}" if keyword else "The suites gave no case"
+        raise NoResultError(f"{cause}. Run without -k to see the names, or look in {request.logs}.")
+    sys.exit(comparison.exit_status if comparison else 0)
+
+
+def publish(base: "Run", head: "Run", output_format: str, out: Path) -> "Comparison | None":
+    """Save and show a job's result. None if it had no case to measure, as a shard may not."""
+    from warpwatch.baselines.comparison import compare_runs
+    from warpwatch.cli.output import show
+    from warpwatch.runners.results_folder import save_runs
+
+    save_runs(base, head, out)
+    if not any(
+        side.cases or side.checks or (side.build and side.build.error) for side in (base, head)
+    ):
+        return None
+    comparison = compare_runs(base, head)
+    show(comparison, output_format, out)
+    return comparison
+
+
+def _export(project: "Project", request: "Request", file: Path) -> None:
+    from warpwatch.cli.progress import terminal_progress
+    from warpwatch.runners.builds.archive import export_builds
+    from warpwatch.runners.job import built_sides
+
+    with terminal_progress() as progress, built_sides(project, request, progress) as (sides, _):
+        export_builds(sides.by_name.values(), file)
+        for side in sides.by_name.values():
+            if side.build.error:
+                progress.say(f"The {side.name} was left out: {side.build.error}\n{side.build.log}")
