@@ -10,6 +10,8 @@ from warpwatch.baselines.groups import Flags, Floats, Groups, Ints, ratio
 from warpwatch.baselines.levels import Levels
 
 DEFAULT_WAVES, DEFAULT_PROCESSES = 5, 4
+ONE_LOOK = 0.5
+"""A table's test gets this share of alpha. The rest is kept for noise that is not normal."""
 SUSPICION = 0.025
 """A shift of interest with a p-value below this is worth confirming."""
 WATCHED = 1.5
@@ -64,7 +66,8 @@ def weigh(levels: Levels, asked: Questions, alpha: float) -> Evidence:
         tested, shown, corroborated = _after_screening(screen, fresh, overall, looks, asked)
 
     smallest = np.where(tested.shift > 0, asked.slower, asked.faster)
-    allowed = threshold(tested.chance_of(asked.slower)[looks > 0], alpha) * share_of_look(looks)
+    share = np.where(asked.in_waves, share_of_look(looks), ONE_LOOK)
+    allowed = share * threshold(tested.chance_of(asked.slower)[looks > 0], alpha)
     significant = (
         (looks > 0)
         & (tested.chance_of(np.abs(tested.shift)) <= allowed)
@@ -116,9 +119,10 @@ def _after_screening(
     The screen chose the rows and may carry one tuning for a whole side, so it proves nothing.
     It can still speak against a change.
     """
+    # One wave's few processes may agree by luck, where the screen's did not.
+    fresh = moderated(fresh, asked.family).at_least(screen.variance * (looks == 1) / 2)
     # A wave's processes share a parent, so waves may differ by more than their processes do.
-    fresh = moderated(fresh, asked.family).at_least(screen.variance / 2)
-    fresh = fresh.at_least(fresh.disagreement)
+    fresh = fresh.at_least(fresh.disagreement / 2)
     doubted = overall.at_least(overall.disagreement)
     corroborated = (looks > 1) | (np.abs(doubted.shift) >= AGREEMENT * doubted.error)
     apart = np.sqrt(

@@ -25,9 +25,9 @@ def threshold(exposures: Floats, alpha: float) -> float:
 
 
 def share_of_look(looks: Floats | Ints) -> Floats:
-    """1/2, 1/6, 1/12 and so on: however many looks follow, the shares add up to 1."""
+    """1/3, 1/6, 1/10 and so on: however many looks follow, the shares add up to 1."""
     look = np.maximum(looks, 1.0)
-    return 1 / (look * (look + 1))
+    return 2 / ((look + 1) * (look + 2))
 
 
 def chance_of_split(levels: Levels, shift: Floats, processes: Floats) -> Floats:

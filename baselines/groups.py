@@ -1,4 +1,4 @@
-"""Sums and medians by group, so that thousands of rows are judged in a few array operations."""
+"""Sums and quantiles by group, so that thousands of rows are judged in a few array operations."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,11 +49,15 @@ class Groups:
         """The positions that sort the items by group, and within it by value."""
         return np.argsort(values + self.index * 2 * np.ptp(values) + self.index)
 
-    def median(self, values: Floats) -> Floats:
+    def quantile(self, values: Floats, share: float) -> Floats:
+        """Halfway between the two nearest values, where it falls on neither."""
+        if not len(values):
+            return np.zeros(self.count)
         ordered = values[self.order(values)]
         starts = np.cumsum(self.sizes) - self.sizes
-        low = ordered.take(starts + (self.sizes - 1) // 2, mode="clip")
-        high = ordered.take(starts + self.sizes // 2, mode="clip")
+        rank = share * (self.sizes - 1)
+        low = ordered.take(starts + np.floor(rank).astype(np.int64), mode="clip")
+        high = ordered.take(starts + np.ceil(rank).astype(np.int64), mode="clip")
         return np.where(self.sizes > 0, (low + high) / 2, 0.0)
 
     def steps(self, values: Floats) -> tuple["Groups", Floats]:

@@ -17,6 +17,8 @@ from warpwatch.baselines.groups import Flags, Floats, Groups, Ints, ratio
 MAD_TO_SIGMA, MEAN_DEVIATION_TO_SIGMA = 1.4826, 1.2533
 DEGREES_OF_NOISE = 3
 """Samples are weighted as under Student's t with this many degrees of freedom."""
+UNDISTURBED = 0.25
+"""The fit starts from this quantile. Disturbances only add time, often to half of the samples."""
 REFITS = 2
 SLOW_SAMPLE = 0.10
 """A sample this far above its own process's level counts as a slow one."""
@@ -128,13 +130,13 @@ def _ticks(sides: Groups, cost: Floats) -> Floats:
 def _fit(
     cost: Floats, rows: Groups, processes: Groups, rounds: Groups, tick: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Median polish, then reweighting that discounts outliers and disturbed rounds."""
-    level = processes.median(cost)
-    effect = rounds.median(cost - level[processes.index])
-    level = processes.median(cost - effect[rounds.index])
+    """A first fit by quantiles, then reweighting that discounts outliers and disturbed rounds."""
+    level = processes.quantile(cost, UNDISTURBED)
+    effect = rounds.quantile(cost - level[processes.index], UNDISTURBED)
+    level = processes.quantile(cost - effect[rounds.index], UNDISTURBED)
     residual = cost - level[processes.index] - effect[rounds.index]
 
-    row_scale = MAD_TO_SIGMA * rows.median(np.abs(residual))
+    row_scale = MAD_TO_SIGMA * rows.quantile(np.abs(residual), 0.5)
     round_scale = MEAN_DEVIATION_TO_SIGMA * rounds.mean(np.abs(residual))
     # A reading one tick away is no outlier: a coarse timer's average is all that it can tell.
     floor = row_scale**2 / 2 + (2 * tick) ** 2 + 1e-16
