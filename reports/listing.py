@@ -16,7 +16,7 @@ _Grid = Callable[[Sequence[str], Iterator[Sequence[str]]], Iterator[str]]
 FORMAT = "warpwatch-listing"
 VERSION = 1
 ALIGNED_ROWS = 10_000
-ALIGNED_WIDTH = 80
+ALIGNED_WIDTH = 160
 """A longer cell pushes the rest of its own row aside, and leaves the other rows as they are."""
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode

@@ -37,7 +37,7 @@ def read(document: Document) -> Run:
     run = results.run()
     totals = Counter(check.status for check in run.checks)
     for check in run.checks[:1]:
-        check.metrics |= {f"all {status}": Metric(n, "tests") for status, n in totals.items()}
+        check.metrics |= {f"total {status}": Metric(n, "tests") for status, n in totals.items()}
     return run
 
 

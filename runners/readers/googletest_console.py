@@ -51,8 +51,9 @@ class _Log:
     def take(self, mark: str | None, word: str, rest: str, *, whole: bool) -> None:
         if mark is None:
             self._take_banner(word, rest)
-        elif word.isdigit() and rest.startswith(" test"):
-            self._totals[_STATUSES.get(mark, "")] += int(word)
+        elif word.isdigit():
+            if rest.startswith(" test"):
+                self._totals[_STATUSES.get(mark, "")] += int(word)
             self._in_summary = True
         elif not whole and word != self.running and not rest:
             return
@@ -79,7 +80,7 @@ class _Log:
             self._results.check(UNNAMED_TESTS, "passed" if self._totals["ran"] else "unknown")
         run = self._results.run()
         for check in run.checks[-1:]:
-            check.metrics = {f"all {key}": Metric(n, "tests") for key, n in self._totals.items()}
+            check.metrics = {f"total {key}": Metric(n, "tests") for key, n in self._totals.items()}
             if self._milliseconds is not None:
                 check.metrics["total time"] = Metric(self._milliseconds, "ms")
         return run

@@ -99,7 +99,7 @@ def _unit(table: PairTable, side: SideName) -> str:
     for text in (*bracketed, *table.title.split(" · ")):
         if parse_unit(text).better:
             return str(text)
-    return "/s" if re.search(r"rate|throughput", " ".join(titles), re.IGNORECASE) else ""
+    return "items/s" if re.search(r"rate|throughput", " ".join(titles), re.IGNORECASE) else ""
 
 
 def _describe(document: Document, case: Case, row: dict[str, str], delimiter: str) -> None:

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
+from functools import cache
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from warpwatch.errors import WarpwatchError
 from warpwatch.records import Run
 from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.pair_tables import pair_tables
 from warpwatch.text import read_text
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
 
 ENTRY_POINTS = "warpwatch.readers"
 
@@ -109,10 +113,15 @@ def _detect(document: Document) -> Reader:
     )
 
 
-def _installed(name: str | None = None) -> Iterator[tuple[str, Reader]]:
+@cache
+def _entry_points() -> "EntryPoints":
     from importlib.metadata import entry_points  # Slow to import, and rarely needed.
 
-    for entry in entry_points(group=ENTRY_POINTS):
+    return entry_points(group=ENTRY_POINTS)
+
+
+def _installed(name: str | None = None) -> Iterator[tuple[str, Reader]]:
+    for entry in _entry_points():
         if name in (None, entry.name):
             try:
                 yield entry.name, entry.load()

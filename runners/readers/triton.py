@@ -16,7 +16,7 @@ _DIMENSION = re.compile(
     re.IGNORECASE,
 )
 _INDEXED = re.compile(r"(\d+|\.\.) +\S")
-_FIRST_ROW = re.compile(r"0 +\S.*(?:\d\.\d|NaN).*")
+_FIRST_ROW = re.compile(r"0 .*(?:\d\.\d|NaN)")
 _BRACKETS = re.compile(r"(.*?) ?\(((?:[^()]|\([^()]*\))*)\)")
 
 

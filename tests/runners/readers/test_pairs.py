@@ -1,0 +1,98 @@
+import math
+
+import pytest
+
+from warpwatch.baselines.comparison import compare_runs
+from warpwatch.errors import WarpwatchError
+from warpwatch.records import Case, Metric, Run
+from warpwatch.reports.comments import rate_comment
+from warpwatch.runners.readers import read_pair
+
+SWEEP = (
+    "Shape\tN\tOutputs\tMB\tBaseline (ms)\tTime (ms)\tGB/s\tChange\n"
+    "2x64x8\t8\t128\t0.25\t0.0200\t0.0400\t6.3\t-50.0%\n"
+)
+
+
+@pytest.fixture
+def pair(tmp_path):
+    def pair(text):
+        (tmp_path / "pasted").write_text(text)
+        return read_pair(tmp_path / "pasted")
+
+    return pair
+
+
+def changes(base, head):
+    return {row.key: row.change for row in compare_runs(base, head).rows}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Test\tBatch\tNew Rate (bbb222)\tOld Rate (aaa111)*\tDiff\na_b\t8\t1,100.50\t900.00\t22%\n",
+        "Test;Batch;New Rate (bbb222);Old Rate (aaa111);Diff\n\na_b;8;1.100,50;900,00;22%\n;;;;\n",
+        "Results\n| Test | Batch | Rate new <br />bbb222 | Rate old <br />aaa111 | Compare |\n"
+        "|:--|--:|--:|--:|:-:|\n| a_b | 8 | [1,100.50](http://x/a) | [900.00](b) | :x: |  |\n\nBye",
+    ],
+)
+def test_a_rate_table_gives_both_sides_and_their_commits(pair, text):
+    base, head = pair(text)
+    assert (base.commit, head.commit) == ("aaa111", "bbb222")
+    assert changes(base, head) == {("", "a_b", 8): pytest.approx(1100.5 / 900 - 1)}
+
+
+def test_a_sweep_keeps_its_sizes(pair):
+    base, head = pair(SWEEP)
+    [case] = head.cases
+    assert (case.unit, case.bytes) == ("ms", 250_000)
+    assert case.metrics == {"N": Metric(8), "Outputs": Metric(128)}
+    assert list(changes(base, head).values()) == [pytest.approx(-0.5)]
+
+
+def test_sweeps_with_the_same_shapes_are_told_apart_by_their_titles(pair):
+    _, head = pair(f"Packed\n{SWEEP}\nStrided\n{SWEEP}")
+    assert [case.suite for case in head.cases] == ["Packed", "Strided"]
+
+
+def test_nan_is_an_invalid_value_and_a_dash_is_no_value(pair):
+    base, head = pair("Test,New Rate,Old Rate,Diff\na,5,nan,\nb,5,–,\n")
+    assert [math.isnan(case.values[0]) for case in base.cases] == [True]
+    assert len(head.cases) == 2
+
+
+def test_our_own_comment_is_judged_the_same_again(pair):
+    def run(factor):
+        cases = [Case(name, "tokens/s", [2000 * factor], "llm", 4) for name in ("a|b", "`<c>`")]
+        cases += [Case("2x2", "us", [4000 / factor], "sweep", bytes=1e6), Case("x", "ms", [1.0])]
+        return Run(cases)
+
+    base, head = run(1), run(0.5)
+    assert changes(*pair(rate_comment(compare_runs(base, head)))) == changes(base, head)
+
+
+def test_a_comment_with_a_failure_does_not_come_back_clean(pair):
+    good = Case("a", "ms", [1.0])
+    runs = Run([good, Case("b", "ms", [1.0])]), Run([good, Case("b", attempts=1, failures=1)])
+    assert compare_runs(*pair(rate_comment(compare_runs(*runs)))).exit_status != 0
+
+
+def test_a_cut_table_gives_no_wrong_number(pair):
+    text = "Test,Old Time (ms),New Time (ms)\na,1.25,1.75\nb,10.25,10.75\n"
+    for end in range(text.index("b,") + 2, len(text) - 1):
+        _, head = pair(text[:end])
+        assert [case.values for case in head.cases] == [[1.75]]
+        assert head.missing
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("case,value,unit\na,1,ms\n", "give two files"),
+        (SWEEP + SWEEP.splitlines(True)[1], "'2x64x8' is a duplicate"),
+        ("Test,New Rate,Old Rate\na,1,100.5,900.0\n", "line 2 has 4 cells"),
+    ],
+)
+def test_a_table_that_is_not_a_clear_pair_is_refused(pair, text, message):
+    with pytest.raises(WarpwatchError, match=message):
+        pair(text)

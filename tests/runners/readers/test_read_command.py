@@ -1,0 +1,62 @@
+import json
+import subprocess
+import sys
+
+from tests.runners.readers.outputs import EXAMPLES
+from tests.support import warpwatch
+
+PLUGIN = """
+from warpwatch.runners.readers import Results
+
+def detect(document):
+    return "mybench" in document
+
+def read(document):
+    results = Results(document)
+    for line in document.lines_with(" took "):
+        name, _, time, unit = line.split()
+        results.add(name, [time], unit)
+    return results.run()
+"""
+
+
+def test_json_holds_cases_with_null_for_what_is_not_finite(tmp_path):
+    (tmp_path / "f").write_text("case,value,unit\na,1.5,ms\na,nan,ms\n")
+    shown = json.loads(warpwatch("read", tmp_path / "f", "--format", "json").stdout)
+    [case] = shown["cases"]
+    assert (case["name"], case["unit"], case["values"]) == ("a", "ms", [1.5, None])
+    assert shown["checks"] == []
+
+
+def test_tables_show_failures_and_keep_names_literal(tmp_path):
+    (tmp_path / "f").write_text("case,value,unit\n@a|b,1.5,ms\nc,null,ms\n")
+    rows = [line.split() for line in warpwatch("read", tmp_path / "f").stdout.splitlines()]
+    assert (rows[1], rows[2][:2]) == (["@a|b", "1.5", "ms", "1"], ["c", "failed"])
+    assert "| `@a\\|b` | 1.5 |" in warpwatch("read", tmp_path / "f", "--format", "markdown").stdout
+
+
+def test_a_missing_file_is_bad_input(tmp_path):
+    result = warpwatch("read", tmp_path / "absent.csv")
+    assert result.returncode == 2
+    assert "absent.csv: No such file" in result.stderr
+
+
+def test_reading_loads_no_heavy_library(tmp_path):
+    (tmp_path / "f").write_text(EXAMPLES["triton"].text)  # The reader that is tried last.
+    command = [sys.executable, "-P", "-X", "importtime", "-m", "warpwatch", "read", tmp_path / "f"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "click" in loaded
+    assert not loaded & {"pandas", "numpy", "scipy", "matplotlib", "torch", "pydantic"}
+
+
+def test_another_package_can_add_a_reader(tmp_path):
+    info = tmp_path / "mybench-1.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mybench\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[warpwatch.readers]\nmybench = mybench_reader\n")
+    (tmp_path / "mybench_reader.py").write_text(PLUGIN)
+    (tmp_path / "f").write_text("mybench 1.0\ncopy took 2.5 ms\n")
+    for options in ([], ["--reader", "mybench"]):
+        result = warpwatch("read", tmp_path / "f", *options, env={"PYTHONPATH": str(tmp_path)})
+        assert result.stdout.splitlines()[1].split() == ["copy", "2.5", "ms", "1"]
