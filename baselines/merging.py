@@ -39,7 +39,7 @@ def merge_runs(runs: Sequence[Run]) -> Run:
         versions={name: version for run in runs for name, version in run.versions.items()},
         build=_build(runs),
         device_seconds=sum(seconds) if seconds else None,
-        notes=_once(note for run in runs for note in run.notes),
+        notes=_once([*(note for run in runs for note in run.notes), *_overcome(runs)]),
         missing=_once(part for run in runs for part in run.missing),
         edited_suites=_once(suite for run in runs for suite in run.edited_suites),
         gate=next((run.gate for run in reversed(runs) if run.gate), None),
@@ -59,6 +59,12 @@ def _build(runs: Sequence[Run]) -> Build | None:
     """Each set of devices has its own build. A failure stands until a later run there builds."""
     latest = {frozenset(d.model for d in run.devices): run.build for run in runs if run.build}
     return max(latest.values(), key=lambda build: bool(build.error), default=None)
+
+
+def _overcome(runs: Sequence[Run]) -> list[str]:
+    """Notes on builds that failed in one job and worked in a later one."""
+    errors = {run.build.error for run in runs if run.build} - {"", (_build(runs) or Build()).error}
+    return [f"The build failed in one of the jobs: {error}" for error in sorted(errors)]
 
 
 def _case_parts(runs: Sequence[Run]) -> list[list[_Part]]:

@@ -208,7 +208,7 @@ class Comparison:
     def _compared_any(self) -> bool:
         unjudged = (AccuracyVerdict.SKIPPED, AccuracyVerdict.UNKNOWN)
         return any(row.compared or row.accepted for row in self.rows) or any(
-            row.verdict not in unjudged for row in self.accuracy
+            row.base and row.verdict not in unjudged for row in self.accuracy
         )
 
     @property

@@ -27,6 +27,10 @@ ONE_PROCESS = (
     " processes are not accounted for, and the verdict is unconfirmed. Measure at least four"
     " processes a side, and label them."
 )
+FEW_PROCESSES = (
+    f"A verdict on fewer than {FEWEST_TO_CONFIRM} processes a side is unconfirmed."
+    " Measure at least four."
+)
 
 
 @dataclass
@@ -38,6 +42,11 @@ class Contest:
     head: Samples
     higher_is_better: bool
     limits: Limits
+
+    @property
+    def has_few_processes(self) -> bool:
+        fewer, more = sorted((self.base.process_count, self.head.process_count))
+        return more > 1 and fewer < FEWEST_TO_CONFIRM
 
 
 def judge_speeds(contests: Sequence[Contest], alpha: float) -> list[str]:
@@ -62,7 +71,11 @@ def judge_speeds(contests: Sequence[Contest], alpha: float) -> list[str]:
         _fill_verdict(contest, evidence, at)
         if not cost.logarithmic:
             _fill_means(contest)
-    return notes + [ONE_PROCESS] * any(cost.in_batches for cost in costs)
+    if any(cost.in_batches for cost in costs):
+        notes.append(ONE_PROCESS)
+    if any(contest.has_few_processes for contest in sampled):
+        notes.append(FEW_PROCESSES)
+    return notes
 
 
 def _questions(contests: Sequence[Contest], costs: Sequence[Costs]) -> Questions:

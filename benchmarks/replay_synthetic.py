@@ -71,7 +71,7 @@ SCENARIOS = {
     "1 row": Noise(rows=1),
     "5 rows": Noise(rows=5),
     "47 rows": Noise(),
-    "500 rows": Noise(rows=500),
+    "500 rows": Noise(rows=500, rounds=4),
     "5,000 rows": Noise(rows=5000, rounds=4),
     "rows of every spread": Noise(between=0.007, variety=1.0),
     "a few noisy rows among steady ones": Noise(rows=100, noisy_share=0.1, within=0.002),
@@ -103,7 +103,7 @@ def measure(noise, reports, seed=0):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--reports", type=int, default=2000)
+    parser.add_argument("--reports", type=int, default=1000)
     parser.add_argument("words", nargs="*", help="run only the scenarios that hold one of these")
     options = parser.parse_args()
     print("| Noise | Reports | With a red row | 95% intervals that cover | 10% caught |")
