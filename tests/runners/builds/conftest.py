@@ -1,3 +1,4 @@
+import os
 import venv
 
 import pytest
@@ -28,3 +29,11 @@ def bare_environment(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bare")
     venv.create(folder, symlinks=True)
     return folder
+
+
+@pytest.fixture
+def container(tmp_path):
+    """Like a container, it prints a banner and passes on neither variables nor the folder."""
+    script = tmp_path / "container"
+    script.write_text(f'echo "== Image =="; cd /; exec env -i PATH={os.defpath} INSIDE=yes "$@"')
+    return f"sh {script}"

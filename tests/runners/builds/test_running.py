@@ -9,14 +9,6 @@ from warpwatch.errors import WarpwatchError
 from warpwatch.runners.builds.sides import Variant
 
 
-@pytest.fixture
-def container(tmp_path):
-    """Like a container, it prints a banner and passes on neither variables nor the folder."""
-    script = tmp_path / "container"
-    script.write_text(f'echo "== Image =="; cd /; exec env -i PATH={os.defpath} INSIDE=yes "$@"')
-    return f"sh {script}"
-
-
 def test_the_wrapper_covers_the_build_and_what_runs_later(repo, container, monkeypatch):
     monkeypatch.setenv("OUTSIDE", "passed")
     python = os.environ["VIRTUAL_ENV"]
