@@ -65,7 +65,7 @@ def score(found, labels):
     hits = sum(matches(*pair) for pair in pairs)
     detections, truths = sum(map(len, found)), sum(map(len, labels))
     flat = [bool(points) for points, truth in pairs if not truth]
-    flagged = f"{sum(flat) / len(flat):.1%}" if flat else ""
+    flagged = f"{sum(flat)} of {len(flat)}" if flat else ""
     figures = (hits / max(detections, 1), hits / truths, 2 * hits / (detections + truths))
     return " | ".join([str(detections), *(f"{figure:.3f}" for figure in figures), flagged])
 

@@ -19,8 +19,9 @@ WINDOW = 60
 """How many runs make up recent history."""
 _LEVEL_RUNS = 20
 _FEW_RUNS = 5
-_MARGIN = 3.0
-"""In standard deviations, beyond the most extreme run."""
+_STRETCH = 1.5
+_MARGIN = 1.5
+"""Noise may reach `_STRETCH` times as far as it has so far, and `_MARGIN` deviations more."""
 _SETTLE = "a paired run would settle it"
 
 
@@ -82,9 +83,11 @@ def judge_stored(
 
 def _limits(speeds: Floats) -> tuple[float, float]:
     """What noise may reach. A short history has shown less of its tails."""
-    margin = _MARGIN * spread(speeds - median(speeds))
-    margin *= max(1, math.sqrt(_LEVEL_RUNS / len(speeds)))
-    return float(speeds.min() - margin), float(speeds.max() + margin)
+    centre = median(speeds)
+    noise = speeds - centre
+    margin = _MARGIN * spread(noise) * max(1, math.sqrt(_LEVEL_RUNS / len(speeds)))
+    low, high = centre + _STRETCH * noise.min(), centre + _STRETCH * noise.max()
+    return float(low - margin), float(high + margin)
 
 
 def _usual_range(speeds: Floats) -> tuple[float, float]:

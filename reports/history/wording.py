@@ -51,11 +51,11 @@ def cause(change: Change) -> str:
     if change.cause is Cause.BENCHMARK:
         return "an edit to the benchmark"
     if change.cause is Cause.UNKNOWN:
-        return f"code or machine{f' ({recorded})' if recorded else ''}: no paired run tells"
+        return f"unknown, without paired runs{f' ({recorded})' if recorded else ''}"
     if change.release:
         return f"the code, confirmed against {change.release}"
     if change.drift:
-        return "the code, by paired runs; a run against the last release would confirm it"
+        return "the code, by paired runs; not yet confirmed against a release"
     return f"the code, {'confirmed by a paired run' if change.confirmed else 'by paired runs'}"
 
 

@@ -1,0 +1,155 @@
+// The charts. Their x is the run's number, so runs are evenly spaced whatever their dates.
+"use strict";
+
+const liveCharts = [];
+const AXIS_WIDTH = 56;
+const FONT_SIZE = 12;
+const FONT = `${FONT_SIZE}px system-ui, sans-serif`;
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const number = (value) => value.toLocaleString("en", { maximumSignificantDigits: 5 });
+
+function destroyCharts() {
+  for (const { chart, watcher } of liveCharts.splice(0)) {
+    watcher.disconnect();
+    chart.destroy();
+  }
+}
+
+function mount(box, options, data) {
+  const chart = new uPlot({ width: box.clientWidth, legend: { show: false }, ...options }, data, box);
+  const watcher = new ResizeObserver(() => {
+    if (box.clientWidth !== chart.width) chart.setSize({ width: box.clientWidth, height: options.height });
+  });
+  watcher.observe(box);
+  liveCharts.push({ chart, watcher });
+  return chart;
+}
+
+function axis(options) {
+  const grid = { stroke: () => colour("grid"), width: 1 };
+  return { stroke: () => colour("faint"), font: FONT, grid, ticks: { show: false }, ...options };
+}
+
+function runAxis(runs) {
+  const label = (run) => (run ? [run.commit.slice(0, 12), run.date].filter(Boolean).join("\n") : "");
+  return axis({
+    space: 110,
+    size: 48,
+    gap: 10,
+    grid: { show: false },
+    incrs: [1, 10, 100, 1e3, 1e4, 1e5].flatMap((power) => [power, 2 * power, 5 * power]),
+    values: (_, splits) => splits.map((x) => label(runs[x])),
+  });
+}
+
+function line() {
+  const stroke = () => colour("line");
+  return { stroke, width: 1.25, points: { size: 4, space: 5, fill: stroke } };
+}
+
+// Leaves room above for labels, and does not magnify a steady case's noise to the full height.
+function valueRange(_, low, high) {
+  if (low === null) return [0, 1];
+  const span = Math.max(high - low, 0.04 * high) || 1;
+  const middle = (low + high) / 2;
+  return [Math.max(0, middle - 0.6 * span), middle + 0.76 * span];
+}
+
+function paint(draw) {
+  return (chart) => {
+    const { ctx, bbox } = chart;
+    ctx.save();
+    ctx.beginPath();
+    ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height);
+    ctx.clip();
+    draw(ctx, bbox, (x) => chart.valToPos(x, "x", true), (y) => chart.valToPos(y, "y", true));
+    ctx.restore();
+  };
+}
+
+function noiseBands(levels) {
+  return paint((ctx, _, toX, toY) => {
+    for (const [first, last, low, middle, high] of levels) {
+      const left = toX(first - 0.5);
+      const width = toX(last + 0.5) - left;
+      ctx.fillStyle = colour("band");
+      ctx.fillRect(left, toY(high), width, toY(low) - toY(high));
+      ctx.fillStyle = colour("level");
+      ctx.fillRect(left, toY(middle), width, uPlot.pxRatio);
+    }
+  });
+}
+
+function changeMarks(marks) {
+  const ratio = uPlot.pxRatio;
+  const largestFirst = [...marks].sort((a, b) => Math.abs(parseFloat(b.size)) - Math.abs(parseFloat(a.size)));
+  return paint((ctx, box, toX) => {
+    const rows = box.height > 200 * ratio ? [[], []] : [[]];
+    ctx.font = `600 ${FONT_SIZE * ratio}px system-ui, sans-serif`;
+    ctx.textAlign = "left";
+    ctx.textBaseline = "top";
+    ctx.lineWidth = ratio;
+    for (const mark of largestFirst) {
+      const drift = "from" in mark;
+      const x = toX(drift ? mark.from - 0.5 : mark.at - 0.5);
+      ctx.fillStyle = ctx.strokeStyle = colour(mark.kind);
+      if (drift) {
+        ctx.globalAlpha = 0.1;
+        ctx.fillRect(x, box.top, toX(mark.at + 0.5) - x, box.height);
+        ctx.globalAlpha = 1;
+      } else {
+        ctx.setLineDash(mark.cause === "code" ? [] : [4 * ratio, 3 * ratio]);
+        ctx.stroke(new Path2D(`M${x} ${box.top}v${box.height}`));
+      }
+      const blameless = ["machine", "benchmark"].includes(mark.cause);
+      const text = [mark.size, drift && "drift", blameless && mark.cause].filter(Boolean).join(" ");
+      const width = ctx.measureText(text).width + 8 * ratio;
+      const left = x + width > box.left + box.width ? x - width : x;
+      const visible = x >= box.left && x <= box.left + box.width;
+      const row = rows.findIndex((taken) => taken.every(([from, to]) => left + width < from || left > to));
+      if (visible && row >= 0) {
+        rows[row].push([left, left + width]);
+        ctx.fillText(text, left + 4 * ratio, box.top + (2 + 14 * row) * ratio);
+      }
+    }
+  });
+}
+
+// `shared` has the cursor, the hooks and the x scale that a page's charts have in common.
+function speedChart(box, speed, height, xAxis, shared) {
+  return mount(box, {
+    height,
+    padding: [6, xAxis.show === false ? 2 : 22, xAxis.show === false ? 8 : 0, 0],
+    cursor: shared.cursor,
+    scales: { x: { time: false, ...shared.x }, y: { range: valueRange } },
+    axes: [xAxis, axis({ space: height / 6, size: Math.max(AXIS_WIDTH, 12 + 7 * number(speed.y[0] * 10).length), values: (_, splits) => splits.map(number) })],
+    series: [{}, line()],
+    hooks: { drawAxes: [noiseBands(speed.levels)], draw: [changeMarks(speed.marks)], ...shared.hooks },
+  }, [speed.x, speed.y]);
+}
+
+// Errors span orders of magnitude, so their logarithms are drawn, with zero at the foot.
+function accuracyChart(box, accuracy, xAxis, shared) {
+  const exponents = [...accuracy.y, accuracy.tolerance].filter((error) => error > 0).map(Math.log10);
+  const low = Math.floor(exponents.reduce((a, b) => Math.min(a, b), 0) - 0.2) - accuracy.y.includes(0);
+  const high = Math.ceil(exponents.reduce((a, b) => Math.max(a, b), low) + 0.3);
+  const limits = paint((ctx, area, toX, toY) => {
+    ctx.fillStyle = ctx.strokeStyle = colour("slower");
+    for (const x of accuracy.failed) ctx.fillRect(toX(x) - uPlot.pxRatio, area.top, 2 * uPlot.pxRatio, 10 * uPlot.pxRatio);
+    if (accuracy.tolerance > 0) {
+      ctx.lineWidth = uPlot.pxRatio;
+      ctx.setLineDash([4 * uPlot.pxRatio, 3 * uPlot.pxRatio]);
+      ctx.stroke(new Path2D(`M${area.left} ${toY(Math.log10(accuracy.tolerance))}h${area.width}`));
+    }
+  });
+  const label = (exponent) => (exponent === low && accuracy.y.includes(0) ? "0" : `1e${exponent}`);
+  return mount(box, {
+    height: 190,
+    padding: [8, 22, 0, 0],
+    cursor: shared.cursor,
+    scales: { x: { time: false, ...shared.x }, y: { range: [low, high] } },
+    axes: [xAxis, axis({ size: AXIS_WIDTH, incrs: [1, 2, 5, 10, 50], values: (_, splits) => splits.map(label) })],
+    series: [{}, line()],
+    hooks: { draw: [limits], ...shared.hooks },
+  }, [accuracy.x, accuracy.y.map((error) => (error === null ? null : error > 0 ? Math.log10(error) : low))]);
+}
