@@ -85,7 +85,7 @@ def _is_quiet(row: AccuracyRow) -> bool:
 
 def _rank(row: AccuracyRow) -> tuple[float, ...]:
     """Within a verdict, the error that is furthest over its tolerance comes first."""
-    error = row.head and row.head.error
+    error = row.head.error if row.head else None
     excess = error / row.tolerance if numbers.known(error) and row.tolerance else float("inf")
     return _is_quiet(row), _SEVERITY[row.verdict], not wording.binding(row), -excess
 
@@ -106,7 +106,10 @@ def _headline(comparison: Comparison, worst: Sequence[AccuracyRow]) -> tuple[Lin
     elif new:
         tone, verdict = "bad", f"🔴 Accuracy: {numbers.counted(new, 'new failure')} in {total}"
     elif all(row.verdict is AccuracyVerdict.SKIPPED for row in worst):
-        tone, verdict = "plain", "⚪ Accuracy was not checked"
+        tone, verdict = (
+            "plain",
+            "⚪ Accuracy was not checked" + ("" if worst else ": no check gave a result"),
+        )
     elif doubts or missing:
         mark = "🟡" if found[AccuracyVerdict.DEGRADED] else "❔"
         tone, verdict = "doubt", f"{mark} Accuracy: no new failure in {total}"

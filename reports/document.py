@@ -61,7 +61,10 @@ class Table:
         for entry in self.entries:
             for subject, remark in entry.remarks:
                 subjects.setdefault(remark, []).append(subject)
-        return [(*listing(about, 5), ": ", *remark) for remark, about in subjects.items()]
+        return [(*self._who(about), ": ", *remark) for remark, about in subjects.items()]
+
+    def _who(self, about: Sequence[Line]) -> Line:
+        return ("Each of these",) if len(about) == len(self.entries) > 2 else joined(about, ", ")
 
 
 @dataclass

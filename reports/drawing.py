@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 
@@ -9,21 +10,19 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.colors import LinearSegmentedColormap, TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from warpwatch.baselines.results import Verdict
 from warpwatch.reports import numbers
-from warpwatch.reports.escaping import clipped, printable
-from warpwatch.reports.sweeps import Floor, Point, Sweep
+from warpwatch.reports.escaping import printable
+from warpwatch.reports.sweeps import Floor, Point, Sweep, callout_groups, describe
 
 # Red and blue stay apart for readers who cannot tell red from green.
 RED, BLUE, AMBER, INK, GREY = "#cf222e", "#0969da", "#bf8700", "#424a53", "#8c959f"
 COLOURS = {Verdict.SLOWER: RED, Verdict.FASTER: BLUE, Verdict.UNSURE: AMBER, Verdict.UNCHANGED: INK}
-CALLOUTS = 2
-"""For each direction."""
 
 _STYLE = {
     "font.size": 10,
@@ -49,14 +48,14 @@ def draw_sweep(sweep: Sweep, base_name: str, head_name: str) -> bytes:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(9, 7.6), layout="constrained")
-        lower = ["time", "map" if sweep.shape_axes()[1] else "time"]
-        panels = figure.subplot_mosaic([["bandwidth"] * 2, lower], height_ratios=[6, 5])
-        figure.suptitle(_title(sweep), x=0.01, ha="left", fontweight="bold", wrap=True)
-        _bandwidth(panels["bandwidth"], sweep, floor)
-        _legend(panels["bandwidth"], sweep, base_name, head_name)
-        _time(panels["time"], sweep, floor)
-        if "map" in panels:
-            _map(panels["map"], sweep)
+        mosaic = "BB;TM" if sweep.shape_axes()[1] else "B;T"
+        panels = figure.subplot_mosaic(mosaic, height_ratios=[6, 5])
+        figure.suptitle(textwrap.fill(_title(sweep), 80), x=0.01, ha="left", fontweight="bold")
+        _bandwidth(panels["B"], sweep, floor)
+        _legend(panels["B"], sweep, base_name, head_name)
+        _time(panels["T"], sweep, floor)
+        if "M" in panels:
+            _map(panels["M"], sweep)
         image = io.BytesIO()
         figure.savefig(image, format="png", dpi=130, metadata={"Software": None})
     return image.getvalue()
@@ -65,7 +64,8 @@ def draw_sweep(sweep: Sweep, base_name: str, head_name: str) -> bytes:
 def _title(sweep: Sweep) -> str:
     verdicts = [point.row.verdict for point in sweep.points]
     counts = [f"{verdicts.count(found)} {found.value}" for found in COLOURS if found in verdicts]
-    return f"{sweep.title}: {', '.join(counts)}"
+    confirmed = any(point.row.confirmed for point in sweep.points)
+    return f"{sweep.title}: {', '.join(counts)}{'' if confirmed else ' (unconfirmed)'}"
 
 
 def _gigabytes_per_second(size: float, seconds: float) -> float:
@@ -80,7 +80,7 @@ def _bandwidth(axes: Axes, sweep: Sweep, floor: Floor | None) -> None:
         for point in sweep.points
     )
     axes.set(ylim=(-0.03 * top, top), ylabel="GB/s")
-    axes.set_title(", ".join(filter(None, ["Bandwidth: higher is better", sweep.method])))
+    axes.set_title(" · ".join(filter(None, ["Bandwidth: higher is better", sweep.method])))
     left, right = axes.get_xlim()
     axes.set_xlim(left, right * (right / left) ** 0.16)  # Room for the callouts.
     if floor:
@@ -96,7 +96,8 @@ def _time(axes: Axes, sweep: Sweep, floor: Floor | None) -> None:
     _label_axis(axes.yaxis, lambda value: _short(value, "s"))
     if floor:
         axes.axhline(floor.seconds, linestyle="--", color=GREY, linewidth=1, zorder=1)
-        axes.set_ylim(bottom=min(axes.get_ylim()[0], floor.seconds / 1.6))
+        bottom, top = axes.get_ylim()
+        axes.set_ylim(bottom=min(bottom, floor.seconds * (floor.seconds / top) ** 0.1))
         axes.annotate(
             "launch floor",
             (0.02, floor.seconds),
@@ -144,8 +145,8 @@ def _floor_callout(axes: Axes, floor: Floor) -> None:
     sizes = sorted(point.size for point in floor.points)
     size = min(sizes, key=lambda size: abs(math.log(size * 16 / sizes[-1])))
     axes.annotate(
-        f"Launch floor: {len(sizes)} shapes take about {_short(floor.seconds, 's')},\n"
-        f"from {_short(sizes[0], 'B')} to {_short(sizes[-1], 'B')}",
+        f"Launch floor: {len(sizes)} shapes of up to {_short(sizes[-1], 'B')}\n"
+        f"all take about {_short(floor.seconds, 's')}",
         (size, _gigabytes_per_second(size, floor.seconds)),
         (0.02, 0.25),
         textcoords="axes fraction",
@@ -156,11 +157,7 @@ def _floor_callout(axes: Axes, floor: Floor) -> None:
 
 def _callouts(axes: Axes, points: Sequence[Point], top: float) -> None:
     """Name the largest changes in the right margin. Shapes that nearly coincide share a label."""
-    groups = [
-        group
-        for verdict in (Verdict.SLOWER, Verdict.FASTER)
-        for group in _clusters([point for point in points if point.row.verdict is verdict])
-    ]
+    groups = callout_groups(points)
     placed = sorted(
         ((_gigabytes_per_second(g[0].size, g[0].head.typical), g) for g in groups),
         key=lambda entry: entry[0],
@@ -170,7 +167,7 @@ def _callouts(axes: Axes, points: Sequence[Point], top: float) -> None:
         below = min(max(level / top, below + gap), 0.93 - gap * (len(placed) - 1 - index))
         colour = COLOURS[group[0].row.verdict]
         axes.annotate(
-            _describe(group, points),
+            describe(group, points),
             (group[0].size, level),
             (0.86, below),
             textcoords="axes fraction",
@@ -179,35 +176,6 @@ def _callouts(axes: Axes, points: Sequence[Point], top: float) -> None:
             fontweight="bold",
             arrowprops={"arrowstyle": "-", "color": colour, "alpha": 0.4, "relpos": (0, 0.5)},
         )
-
-
-def _clusters(points: Sequence[Point]) -> list[list[Point]]:
-    """The largest changes, each with the shapes of about its size that changed about as much."""
-    clusters: list[list[Point]] = []
-    for point in points:
-        near = next((group for group in clusters if _alike(group[0], point)), None)
-        if near:
-            near.append(point)
-        elif len(clusters) < CALLOUTS:
-            clusters.append([point])
-    return clusters
-
-
-def _alike(one: Point, other: Point) -> bool:
-    sizes = abs(math.log(one.size / other.size))
-    return sizes < 0.5 and abs(_ratio(one) - _ratio(other)) < 0.2 * abs(_ratio(one))
-
-
-def _describe(group: Sequence[Point], points: Sequence[Point]) -> str:
-    changes = sorted((point.change for point in group), key=abs)
-    ends = dict.fromkeys(numbers.percent(change, 0) for change in (changes[0], changes[-1]))
-    if len(group) == 1:
-        who = clipped(printable(group[0].row.key.name), 22)
-    else:
-        smallest = min(point.size for point in group)
-        largest = sum(point.size >= smallest for point in points) == len(group) < len(points)
-        who = f"{len(group)} {'largest ' if largest else ''}shapes"
-    return f"{who}\n{' to '.join(ends)}"
 
 
 def _legend(axes: Axes, sweep: Sweep, base_name: str, head_name: str) -> None:
@@ -227,15 +195,15 @@ def _legend(axes: Axes, sweep: Sweep, base_name: str, head_name: str) -> None:
         if bars
         else Line2D([], [], linestyle="", label="no intervals: one process a side")
     )
-    axes.legend(handles=handles, loc="upper left", handletextpad=0.2)
+    axes.legend(handles=handles, loc="upper left" if sweep.floor() else "best", handletextpad=0.2)
 
 
 def _map(axes: Axes, sweep: Sweep) -> None:
-    """Colour follows the logarithm, so that half and twice the speed are equally strong."""
     (across, up), places = sweep.shape_axes()
     places.reverse()  # The worst are drawn last, on top.
-    ratios = [0.0 if p.row.verdict is Verdict.UNCHANGED else _ratio(p) for p, _, _ in places]
-    reach = max(0.25, *map(abs, ratios))
+    ratios = [0.0 if p.row.verdict is Verdict.UNCHANGED else p.doublings for p, _, _ in places]
+    # Each direction has its own scale, or a huge gain would make a slowdown invisible.
+    worst, best = min(-0.25, *ratios), max(0.25, *ratios)
     dots = axes.scatter(
         [x for _, x, _ in places],
         [y for _, _, y in places],
@@ -245,20 +213,16 @@ def _map(axes: Axes, sweep: Sweep) -> None:
         edgecolors=[COLOURS[point.row.verdict] for point, _, _ in places],
         linewidths=0.6,
         cmap=LinearSegmentedColormap.from_list("change", [RED, "#f6f8fa", BLUE]),
-        norm=Normalize(-reach, reach),
+        norm=TwoSlopeNorm(0, worst, best),
     )
     axes.set(xscale="log", yscale="log", xlabel=across, ylabel=up, title="Change in speed by shape")
     for axis in (axes.xaxis, axes.yaxis):
         _label_axis(axis, lambda value: _short(value, "").replace(" ", ""))
     axes.figure.colorbar(
         dots,
-        ticks=np.linspace(-reach, reach, 5),
+        ticks=[worst, worst / 2, 0, best / 2, best],
         format=FuncFormatter(lambda ratio, _: numbers.percent(2**ratio - 1, 0)),
     )
-
-
-def _ratio(point: Point) -> float:
-    return math.log2(min(max(1 + point.change, 1e-6), 1e6))
 
 
 def _label_axis(axis: Axis, text: Callable[[float], str]) -> None:

@@ -17,6 +17,9 @@ LOG_WIDTH = 300
 _ACTIVE_WORD = re.compile(r"[|@#$]|:\S|www\.|gh-\d", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*~\[\]<&]|(?<![^\W_])_|_(?![^\W_])")
 _OPENS_BLOCK = re.compile(r"[-+=]+$|>|\d+[.)]$")
+_RUNNER_COMMAND = re.compile(
+    r"^( *)::(?=(\w+-\w+|debug|echo|error|(end)?group|notice|warning)\b)", re.IGNORECASE
+)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -39,7 +42,7 @@ def printable(text: str) -> str:
 def log_line(text: str) -> str:
     """The same for output that a CI runner may read, which obeys `::command` and `##[command]`."""
     text = printable(text).replace("##[", "## [")
-    return re.sub(r"^( *)::", r"\1: :", text)
+    return _RUNNER_COMMAND.sub(r"\1: :", text)
 
 
 def markdown(*pieces: str) -> str:
@@ -88,10 +91,10 @@ def log_end(log: str) -> str:
 
 def _runs(pieces: Iterable[str]) -> Iterator[str]:
     at_start = True
-    for is_code, group in groupby(pieces, key=lambda piece: isinstance(piece, Code)):
+    for is_code, group in groupby(filter(None, pieces), key=lambda piece: isinstance(piece, Code)):
         text = printable("".join(group))
         if is_code:
-            yield Code(text or " ")
+            yield Code(text)
         else:
             yield from _words(text.lstrip(" ") if at_start else text, at_start)
         at_start = at_start and not is_code and not text.strip(" ")

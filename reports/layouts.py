@@ -1,5 +1,6 @@
 """The columns and cells of a table of measurements."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from enum import Enum, auto
@@ -101,7 +102,7 @@ class ValueLayout:
         units = {row.unit for row in rows}
         self._bare = kind is Kind.RATE and len(units) == 1
         self._batches = kind is Kind.RATE or any(row.key.batch is not None for row in rows)
-        self.caption = units.pop() if self._bare else ""
+        self.caption = re.sub("^/s$", "per second", units.pop()) if self._bare else ""
         self.columns = [
             _TEST,
             *([Column("Batch")] if self._batches else []),

@@ -24,8 +24,8 @@ def fixed(value: float | None, decimals: int = 2) -> str:
 
 
 def rate(value: float | None) -> str:
-    """Two decimals, and more where that would leave under three digits."""
-    return f"{value:#.3g}" if known(value) and 0 < abs(value) < 1 else fixed(value)
+    """Two decimals, or three digits where that would leave only one."""
+    return f"{value:#.3g}" if known(value) and 0 < abs(value) < 0.1 else fixed(value)
 
 
 def percent(fraction: float | None, decimals: int = 1, *, signed: bool = True) -> str:
@@ -55,7 +55,8 @@ def quantity(value: float | None, unit: str, *, beside: float | None = None) -> 
     smaller = min(pair, default=1.0) * parsed.scale
     scale, label = next((step for step in steps if smaller >= step[0]), steps[-1])
     scaled = value * parsed.scale / scale
-    number = rate(scaled) if abs(scaled) < 100 else fixed(scaled, 1 if abs(scaled) < 1000 else 0)
+    decimals = 2 if abs(scaled) < 99.995 else 1 if abs(scaled) < 999.95 else 0
+    number = rate(scaled) if decimals == 2 else fixed(scaled, decimals)
     return f"{number} {label}"
 
 

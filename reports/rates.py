@@ -66,7 +66,8 @@ def legend(rows: Sequence[Row]) -> Line:
 
 def _command(comparison: Comparison, rows: Sequence[Row], commits: tuple[str, str] | None) -> str:
     red = [row for row in rows if row.verdict in (Verdict.SLOWER, Verdict.FAILED)]
+    red = [row for row in red if row.failed_on != "base"]
     if not red and not build_failed(comparison.head):
         return ""
     worst = min(red, key=lambda row: (not row.blocks, tables.rank(row)), default=None)
-    return footer.reproduce(comparison, worst and worst.key, commits)
+    return footer.reproduce(comparison, worst.key if worst else None, commits)

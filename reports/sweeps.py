@@ -9,12 +9,12 @@ from statistics import median, stdev
 
 from scipy.special import stdtrit
 
-from warpwatch.baselines.results import Comparison, Row
+from warpwatch.baselines.results import Comparison, Row, Verdict
 from warpwatch.records import Case
 from warpwatch.reports import wording
-from warpwatch.reports.escaping import printable
+from warpwatch.reports.escaping import clipped, printable
 from warpwatch.reports.layouts import Kind, kind_of, metric, moved_bytes
-from warpwatch.reports.numbers import known
+from warpwatch.reports.numbers import known, percent
 from warpwatch.reports.tables import rank
 from warpwatch.units import parse_unit
 
@@ -22,6 +22,9 @@ FLOOR_BAND = 1.15
 """A shape within this factor of the floor sits on it."""
 FLOOR_SHAPES, FLOOR_SPAN = 3, 16
 """A floor is this many shapes that take one time, though their sizes differ this many times."""
+
+CALLOUTS = 2
+"""For each direction."""
 
 _PLAUSIBLE = (1e-15, 1e15)
 _DIMENSIONS = re.compile(r"(?<!\d)(\d{1,12})x(\d{1,12})(?!\d|x\d)")
@@ -48,6 +51,11 @@ class Point:
     def change(self) -> float:
         measured = self.base.typical / self.head.typical - 1
         return self.row.change if known(self.row.change) else measured
+
+    @property
+    def doublings(self) -> float:
+        """The change on a scale where half and twice the speed are equally far from none."""
+        return math.log2(min(max(1 + self.change, 1e-6), 1e6))
 
 
 @dataclass(frozen=True)
@@ -94,8 +102,11 @@ def find_sweeps(comparison: Comparison) -> list[Sweep]:
     """One for each suite, device and figure with two shapes or more, worst first."""
     groups: dict[tuple[str, str, str], list[Point]] = defaultdict(list)
     rows = [row for row in comparison.rows if row.compared and kind_of(row) is Kind.SWEEP]
+    sizes = [size for row in rows if _plausible(size := moved_bytes(row) or 0)]
+    # A table rounds its smallest shapes to 0 MB, which has no place on a logarithmic axis.
+    left_edge = min(sizes, default=0) / 2
     for row in sorted(rows, key=rank):
-        size = moved_bytes(row) or 0
+        size = moved_bytes(row) or left_edge
         base, head = _timing(row, row.base, row.base_value), _timing(row, row.head, row.head_value)
         if base and head and _plausible(size):
             groups[row.key.suite, row.device or "", row.figure].append(Point(row, size, base, head))
@@ -104,6 +115,43 @@ def find_sweeps(comparison: Comparison) -> list[Sweep]:
         for key, points in groups.items()
         if len(points) > 1
     ]
+
+
+def callout_groups(points: Sequence[Point]) -> list[list[Point]]:
+    return [
+        group
+        for verdict in (Verdict.SLOWER, Verdict.FASTER)
+        for group in _clusters([point for point in points if point.row.verdict is verdict])
+    ]
+
+
+def _clusters(points: Sequence[Point]) -> list[list[Point]]:
+    """The largest changes, each with the shapes of about its size that changed about as much."""
+    clusters: list[list[Point]] = []
+    for point in points:
+        near = next((group for group in clusters if _alike(group[0], point)), None)
+        if near:
+            near.append(point)
+        elif len(clusters) < CALLOUTS:
+            clusters.append([point])
+    return clusters
+
+
+def _alike(one: Point, other: Point) -> bool:
+    sizes = abs(math.log(one.size / other.size))
+    return sizes < 0.5 and abs(one.doublings - other.doublings) < 0.2 * abs(one.doublings)
+
+
+def describe(group: Sequence[Point], points: Sequence[Point]) -> str:
+    changes = sorted((point.change for point in group), key=abs)
+    ends = dict.fromkeys(percent(change, 0) for change in (changes[0], changes[-1]))
+    if len(group) == 1:
+        who = clipped(printable(group[0].row.key.name), 22)
+    else:
+        smallest = min(point.size for point in group)
+        largest = sum(point.size >= smallest for point in points) == len(group) < len(points)
+        who = f"{len(group)} {'largest ' if largest else ''}shapes"
+    return f"{who}\n{' to '.join(ends)}"
 
 
 def _title(suite: str, device: str, figure: str) -> str:

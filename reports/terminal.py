@@ -1,5 +1,6 @@
 """A report on a terminal or in a log."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rich import box
@@ -8,13 +9,15 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from warpwatch.reports.document import Cell, Document, Line, Section, Table, Tone
+from warpwatch.reports.document import Cell, Column, Document, Line, Section, Table, Tone
 from warpwatch.reports.escaping import log_line, printable
 
 MOST_ROWS = 300
 MOST_FOLDED_ROWS = 20
 """A terminal cannot fold, so a longer section of unchanged rows is only counted."""
 
+_GAP = 2
+_NARROWEST_TEXT = 16
 _STYLES: dict[Tone, str] = {"bad": "red", "doubt": "yellow", "good": "green", "plain": ""}
 
 
@@ -68,20 +71,38 @@ def _print_grid(console: Console, table: Table) -> None:
         max(cell_len(line) for row in rows for line in row[index].plain.split("\n"))
         for index in range(len(table.columns))
     ]
-    kept = list(range(len(table.columns)))
-    for index, column in enumerate(table.columns):
-        needed = sum(max(widths[i], len(table.columns[i].title)) + 2 for i in kept) - 2
-        if column.optional and needed > console.width:
-            kept.remove(index)
-    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index in kept:
+    kept = _columns_that_fit(table.columns, widths, console.width)
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+    for index, width in kept.items():
         column = table.columns[index]
-        grid.add_column(Text(printable(column.title)), justify=column.align, overflow="fold")
+        title_text = Text(log_line(column.title))
+        grid.add_column(title_text, justify=column.align, overflow="fold", width=width)
     for row in rows:
         grid.add_row(*(row[index] for index in kept))
     console.print(grid)
     for remark in table.remarks:
         _print(console, ("- ", *remark))
+
+
+def _columns_that_fit(
+    columns: Sequence[Column], contents: Sequence[int], room: int
+) -> dict[int, int]:
+    """Widths by column. Titles wrap first, then minor columns go, then text wraps: not numbers."""
+    titles = [printable(column.title) for column in columns]
+    widths = {i: max(cell_len(title), contents[i]) for i, title in enumerate(titles)}
+
+    def excess() -> int:
+        return max(0, sum(width + _GAP for width in widths.values()) - 1 - room)
+
+    if excess():
+        widths = {i: max([contents[i], *map(cell_len, t.split())]) for i, t in enumerate(titles)}
+    for index, column in enumerate(columns):
+        if column.optional and excess():
+            del widths[index]
+    for index in sorted(widths, key=widths.__getitem__, reverse=True):
+        if columns[index].align == "left":
+            widths[index] = max(widths[index] - excess(), min(widths[index], _NARROWEST_TEXT))
+    return widths
 
 
 def _print_list(console: Console, table: Table) -> None:

@@ -1,12 +1,12 @@
 """Several configurations of one commit, each compared with one of them: a column each."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from warpwatch.baselines.results import Comparison, Row, Verdict
+from warpwatch.baselines.results import Comparison, Row, Verdict, build_failed
 from warpwatch.reports import accuracy, footer, lists, numbers, overview, rates, tables, wording
 from warpwatch.reports.document import (
     Cell,
@@ -67,7 +67,7 @@ class Variants:
             Section(f"{wording.MARKS[Verdict.UNSURE]} Not measured", lists.unmeasured(placed)),
             accuracy.columns_section(checks, titles),
             lists.not_compared(placed),
-            lists.notes(note for found in self.comparisons.values() for note in found.notes),
+            lists.notes(self._notes()),
             unchanged,
         ]
         legend = rates.legend([row for _, row in placed])
@@ -108,6 +108,8 @@ class Variants:
             gain = numbers.percent(means[best], signed=False)
             tone = "good"
             verdict = ("🔆 ", _name(best), f" leads: on average {gain} faster than ", baseline)
+            if not any(row.confirmed for row in rows[best]):
+                verdict += (" (unconfirmed)",)
         if broken:
             names = listing([(_name(key),) for key in broken], 3)
             verdict = (*verdict, "; ", *names, " fails" if len(broken) == 1 else " fail")
@@ -132,12 +134,22 @@ class Variants:
             if (build := run.build) and build.error
         ]
 
+    def _notes(self) -> Iterator[str]:
+        for variant, comparison in self.comparisons.items():
+            yield from (f"Missing for {variant}: {text}" for text in lists.missing(comparison))
+            yield from comparison.notes
+
     def _provenance(self) -> Line:
         first = next(iter(self.comparisons.values()), None)
         if first is None:
             return ()
         commit = footer.commit(first.base)
-        return joined([footer.devices(first), commit and ("commit ", *commit)], " · ")
+        parts = [
+            footer.devices(first),
+            commit and ("commit ", *commit),
+            footer.time_spent([first.head]),
+        ]
+        return joined(parts, " · ")
 
 
 class _Layout(SideBySideLayout):
@@ -163,7 +175,11 @@ class _Layout(SideBySideLayout):
 
 def _breaks(comparison: Comparison) -> bool:
     crashes = (row.blocks for row in comparison.rows if row.verdict is Verdict.FAILED)
-    return any(crashes) or any(row.blocks for row in comparison.accuracy)
+    return (
+        build_failed(comparison.head)
+        or any(crashes)
+        or any(row.blocks for row in comparison.accuracy)
+    )
 
 
 def _shared_means(rows: Mapping[str, Sequence[Row]]) -> dict[str, float]:

@@ -18,7 +18,7 @@ H100 = "NVIDIA H100 80GB HBM3"
 def measured(name, level, unit="us", *, spread=0.001, processes=6, **fields):
     """A case whose processes lie evenly about `level`."""
     offsets = [spread * (2 * index / max(processes - 1, 1) - 1) for index in range(processes)]
-    random.Random(f"{name}{level}").shuffle(offsets)
+    random.Random(f"{name!a}{level}").shuffle(offsets)
     values = [level * (1 + offset) for offset in offsets]
     fields.setdefault("device", H100)
     return Case(name, unit, values, processes=list(range(processes)), attempts=processes, **fields)
@@ -110,8 +110,9 @@ class Page(HTMLParser):
 
     @property
     def rows(self):
-        """The rows of every table, each by its columns' titles."""
-        return [dict(zip(head, row, strict=True)) for head, *rows in self.tables for row in rows]
+        """The rows of every table of cases, each by its columns' titles."""
+        tables = [table for table in self.tables if table[0][0] in ("Test", "Shape")]
+        return [dict(zip(head, row, strict=True)) for head, *rows in tables for row in rows]
 
 
 def on_github(markdown):

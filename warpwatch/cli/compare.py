@@ -12,6 +12,7 @@ from warpwatch.cli.options import config_option, format_option, out_option
 @click.argument("base", type=click.Path(path_type=Path))
 @click.argument("head", type=click.Path(path_type=Path), required=False)
 @click.option("--reader", metavar="NAME", help="The files' format, if it is not to be detected.")
+@click.option("--unit", help="For results to which the files give none, such as ms or TFLOP/s.")
 @config_option
 @format_option
 @out_option
@@ -19,6 +20,7 @@ def compare(
     base: Path,
     head: Path | None,
     reader: str | None,
+    unit: str | None,
     config: Path | None,
     output_format: str,
     out: Path | None,
@@ -35,6 +37,6 @@ def compare(
     from warpwatch import api
     from warpwatch.cli.output import show
 
-    comparison = api.compare(base, head, reader=reader, config=config)
+    comparison = api.compare(base, head, reader=reader, unit=unit, config=config)
     show(comparison, output_format, out)
     sys.exit(comparison.exit_status)
