@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
@@ -22,6 +22,13 @@ from warpwatch.errors import WarpwatchError
 
 Reply = TypeVar("Reply", bound=BaseModel)
 Reaction = Literal["+1", "-1", "confused"]
+
+
+class CheckPlace(NamedTuple):
+    commit: str
+    name: str
+    key: str
+    """Tells apart two pull requests that have one head."""
 
 
 class Api:
@@ -92,22 +99,26 @@ class Api:
         path = f"/issues/comments/{comment.id}/reactions"
         self._unless(404, lambda: self._request("POST", path, {"content": reaction}))
 
-    def set_check(self, commit: str, name: str, key: str, fields: dict[str, object]) -> None:
-        """Update the commit's check run with this key, or create it."""
+    def latest_check(self, place: CheckPlace) -> CheckRun | None:
+        path = f"/commits/{place.commit}/check-runs"
+        checks = self._list(CheckRun, path, "check_runs", check_name=place.name)
+        ours = (check for check in checks if check.external_id == place.key)
+        return max(ours, key=lambda check: check.id, default=None)
 
-        def existing() -> set[int]:
-            path = f"/commits/{commit}/check-runs"
-            checks = self._list(CheckRun, path, "check_runs", check_name=name)
-            return {check.id for check in checks if check.external_id == key}
+    def add_check(
+        self, place: CheckPlace, fields: dict[str, object], after: CheckRun | None
+    ) -> None:
+        """It supersedes `after`, which was the latest so far."""
+        body = {"name": place.name, "head_sha": place.commit, "external_id": place.key, **fields}
+        self._request("POST", "/check-runs", body, lambda: self.latest_check(place) != after)
 
-        before = existing()
+    def set_check(self, place: CheckPlace, fields: dict[str, object]) -> None:
+        check = self.latest_check(place)
         # Only the App that created a check run may edit it.
-        if before and self._unless(
-            403, lambda: self._request("PATCH", f"/check-runs/{max(before)}", fields)
+        if check is None or not self._unless(
+            403, lambda: self._request("PATCH", f"/check-runs/{check.id}", fields)
         ):
-            return
-        body = {"name": name, "head_sha": commit, "external_id": key, **fields}
-        self._request("POST", "/check-runs", body, lambda: existing() != before)
+            self.add_check(place, fields, after=check)
 
     def run(self, run_id: int) -> WorkflowRun:
         return _parse(WorkflowRun, self._request("GET", f"/actions/runs/{run_id}"))

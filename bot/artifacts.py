@@ -10,6 +10,7 @@ from pathlib import Path
 from warpwatch.bot.api import Api
 from warpwatch.bot.connection import Refused
 from warpwatch.bot.fleet import Take
+from warpwatch.bot.memory import Measured
 from warpwatch.bot.payloads import Artifact, WorkflowRun
 from warpwatch.errors import WarpwatchError
 from warpwatch.plan import Plan, parse_plan
@@ -79,8 +80,8 @@ class RunArtifacts:
         except WarpwatchError as error:
             raise Unusable(f"is damaged ({error})") from None
 
-    def evidence(self, shards: Collection[str], report_run: int) -> Evidence:
-        """The takes that `report_run` kept, if any, and this run's."""
+    def evidence(self, shards: Collection[str], earlier: Measured | None) -> Evidence:
+        """The takes that earlier reports kept, and this run's."""
         evidence = Evidence()
 
         def wanted(take: Take | None) -> bool:
@@ -99,9 +100,11 @@ class RunArtifacts:
                 return f"its artifact {problem}"
             return ""
 
-        for artifact in self._api.artifacts(report_run) if report_run else ():
-            if artifact.name == REPORT_ARTIFACT:
-                add(artifact, bool)
+        for report_run in earlier.report_runs if earlier else ():
+            if earlier and earlier.attempts - evidence.attempts:
+                kept = self._api.artifacts(report_run)
+                for artifact in (a for a in kept if a.name == REPORT_ARTIFACT):
+                    add(artifact, bool)
         for artifact in self._named(RESULTS_ARTIFACT)[-1:]:
             if problem := add(artifact, wanted):
                 evidence.problems = dict.fromkeys(shards, problem)

@@ -58,6 +58,10 @@ class BenchRun:
         return ""
 
     def find(self, branch: str, memory: Memory) -> Finding:
+        shown = memory.shown
+        if self.plan is None and shown and shown.bench_run == self.run.id and shown.base:
+            # A rerun that ended before it planned has deleted the plan, but not the evidence.
+            self.plan = Plan(base=shown.base, head=shown.tested)
         problem = self.problem_with_plan(branch)
         if problem or self.plan is None:
             subject = Subject("", self.run.head_sha, self.run.head_sha, branch, self._config)
@@ -66,9 +70,8 @@ class BenchRun:
         subject = Subject(self.plan.base, self.run.head_sha, self.plan.head, branch, self._config)
         settings = self.settings(self.plan)
         earlier = memory.of(subject.base, subject.head)
-        evidence = self._artifacts.evidence(
-            {shard.id for shard in shards(settings.github)}, earlier.report_run if earlier else 0
-        )
+        expected = {shard.id for shard in shards(settings.github)}
+        evidence = self._artifacts.evidence(expected, earlier)
         missing = []
         if earlier and earlier.regressed and earlier.attempts - evidence.attempts:
             # Or waiting for an artifact to expire would be a way to roll again.

@@ -75,7 +75,10 @@ def report_folders(
 def _post(publisher: Publisher, judgement: Judgement, asked: PullRequest | None) -> str:
     subject = judgement.subject
     measured = Measured(
-        base=subject.base, head=subject.head, branch=subject.branch, report_run=publisher.job.run_id
+        base=subject.base,
+        head=subject.head,
+        branch=subject.branch,
+        report_runs=[publisher.job.run_id],
     )
     try:
         return publisher.publish(judgement, measured)

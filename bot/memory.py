@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 Kind = Literal["rates", "accuracy", "accept", "reply"]
 REMEMBERED_PAIRS = 6
+REMEMBERED_REPORTS = 3
 
 
 class Record(BaseModel):
@@ -20,10 +21,12 @@ class Measured(BaseModel):
     base: str
     head: str
     """The author's commit."""
+    tested: str = ""
+    """The test merge."""
     branch: str
     bench_run: int = 0
-    report_run: int = 0
-    """The run whose artifact keeps the samples, since a rerun may delete the bench run's own."""
+    report_runs: list[int] = []
+    """Newest first. Their artifacts keep the samples, since a rerun may delete the bench run's."""
     attempts: set[tuple[int, int]] = set()
     """The runs and attempts that gave samples."""
     regressed: bool = False

@@ -94,6 +94,7 @@ class Artifact(BaseModel):
 class CheckRun(BaseModel):
     id: int
     external_id: str | None = None
+    conclusion: str | None = None
 
 
 class Identified(BaseModel):

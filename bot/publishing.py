@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
+from warpwatch.baselines.results import Comparison
 from warpwatch.bot.acceptance import Acceptance, apply_acceptances
-from warpwatch.bot.api import Api
+from warpwatch.bot.api import Api, CheckPlace
+from warpwatch.bot.eligibility import why_not_measured
 from warpwatch.bot.job import Job, add_to_summary, log
 from warpwatch.bot.judging import Judgement, Subject
-from warpwatch.bot.memory import Measured, Memory, marked
+from warpwatch.bot.memory import Measured, marked
 from warpwatch.bot.payloads import PullRequest
 from warpwatch.bot.thread import Thread
+from warpwatch.bot.trusted_settings import trusted_settings
 from warpwatch.reports.comments import LIMIT, Extras, accuracy_comment, rate_comment
 from warpwatch.reports.escaping import Code, clipped, markdown, url
 from warpwatch.reports.rates import rate_document
@@ -69,36 +72,51 @@ class Publisher:
             (request.run_id, request.attempt) <= (measured.bench_run, attempt)
         ):
             memory.request = None
-        whole = self.job.run_url(measured.report_run) if measured.report_run else None
+        whole = next((self.job.run_url(run) for run in measured.report_runs if run), None)
         extras = _extras(judgement.subject, self.names, whole)
         comparison = judgement.comparison
         limit = LIMIT - NOTICE_ROOM - len(marked("", self.names.slug, "rates", memory))
-        self.thread.show(
-            rate_comment(comparison, extras, limit),
-            accuracy_comment(comparison, extras, limit),
-            memory,
-        )
-        log(f"Posted both comments on pull request {self.number}.")
-        self.set_check(
-            measured.head,
-            comparison.conclusion,
-            "".join(rate_document(comparison).headline),
-            rate_comment(comparison, extras, CHECK_RATES)
-            + "\n"
-            + accuracy_comment(comparison, extras, CHECK_ACCURACY),
-        )
+        try:
+            self.thread.show(
+                rate_comment(comparison, extras, limit),
+                accuracy_comment(comparison, extras, limit),
+                memory,
+            )
+            log(f"Posted both comments on pull request {self.number}.")
+        finally:  # A locked conversation must not leave a required check pending.
+            self._conclude(measured.head, comparison, extras)
         return ""
+
+    def _conclude(self, commit: str, comparison: Comparison, extras: Extras) -> None:
+        title = "".join(rate_document(comparison).headline)
+        rates = rate_comment(comparison, extras, CHECK_RATES)
+        accuracy = accuracy_comment(comparison, extras, CHECK_ACCURACY)
+        self.set_check(commit, comparison.conclusion, title, f"{rates}\n{accuracy}")
 
     def set_check(self, commit: str, conclusion: str, title: str, summary: str) -> None:
         output = {"title": clipped(title, CHECK_TITLE), "summary": summary}
         fields: dict[str, object] = {"status": "completed", "conclusion": conclusion}
-        key = f"{self.names.slug}:{self.number}"
-        self.api.set_check(commit, self.names.check, key, fields | {"output": output})
+        self.api.set_check(self._check_on(commit), fields | {"output": output})
         log(f"The check {self.names.check} on {commit[:7]} is {conclusion}.")
+
+    def withdraw_check(self, pull: PullRequest) -> None:
+        """The same commit is to be measured after all, as when a draft becomes ready or the
+        target changes. Its earlier check must not let it merge in the meantime."""
+        shown, place = self.thread.memory.shown, self._check_on(pull.head.sha)
+        retargeted = shown and shown.head == pull.head.sha and shown.branch != pull.base.ref
+        check = self.api.latest_check(place)
+        if check and check.conclusion and (retargeted or check.conclusion == "skipped"):
+            config = self.names.config
+            settings = trusted_settings(self.api, config, pull.base.ref, pull.head.sha).github
+            if not why_not_measured(self.api, pull, settings, config):
+                self.api.add_check(place, {"status": "in_progress"}, after=check)
+
+    def _check_on(self, commit: str) -> CheckPlace:
+        return CheckPlace(commit, self.names.check, f"{self.names.slug}:{self.number}")
 
     def mark_outdated(self, pull: PullRequest, bench_run: int = 0) -> None:
         """Say so above the comments, if they are about another commit or target."""
-        memory: Memory = self.thread.memory
+        memory = self.thread.memory
         shown = memory.shown
         if pull.state != "open" or shown is None:
             return

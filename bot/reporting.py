@@ -9,7 +9,7 @@ from warpwatch.bot.api import Api
 from warpwatch.bot.bench_run import BenchRun, Finding
 from warpwatch.bot.eligibility import why_not_measured
 from warpwatch.bot.job import Job, add_to_summary, log
-from warpwatch.bot.memory import Measured, Memory
+from warpwatch.bot.memory import REMEMBERED_REPORTS, Measured, Memory
 from warpwatch.bot.payloads import PullRequest, ReportDispatchEvent, WorkflowRun, WorkflowRunEvent
 from warpwatch.bot.publishing import Publisher, why_outdated, write_summary
 from warpwatch.errors import NoResultError, WarpwatchError
@@ -91,7 +91,9 @@ def _report_pull_request(
     if not run.finished:
         for pull in pulls:
             if pull.state == "open" and pull.head.sha == run.head_sha:
-                Publisher(api, job, names, pull.number).mark_outdated(pull, run.id)
+                publisher = Publisher(api, job, names, pull.number)
+                publisher.withdraw_check(pull)
+                publisher.mark_outdated(pull, run.id)
         _say("The bench run has not finished.")
         return
     bench = BenchRun(api, names, run)
@@ -123,19 +125,8 @@ def _choose(pulls: list[PullRequest], run: WorkflowRun, plan: Plan | None) -> Pu
 def _report_results(publisher: Publisher, bench: BenchRun, branch: str, out: Path | None) -> None:
     memory = publisher.thread.memory
     finding = bench.find(branch, memory)
-    judgement, subject = finding.judgement, finding.judgement.subject
-    earlier = memory.of(subject.base, subject.head)
-    lost = earlier.attempts - finding.evidence.attempts if earlier else set()
-    measured = Measured(
-        base=subject.base,
-        head=subject.head,
-        branch=branch,
-        bench_run=max(bench.run.id, earlier.bench_run if earlier else 0),
-        report_run=publisher.job.run_id,
-        attempts=finding.evidence.attempts | lost,
-        regressed=judgement.comparison.outcome is Outcome.REGRESSION
-        or bool(earlier and earlier.regressed and lost),
-    )
+    judgement = finding.judgement
+    measured = _remembered(finding, memory, bench.run.id, publisher.job.run_id)
     withheld = ""
     try:
         withheld = publisher.publish(judgement, measured, bench.run.run_attempt)
@@ -145,6 +136,24 @@ def _report_results(publisher: Publisher, bench: BenchRun, branch: str, out: Pat
         _save(finding, out)
     if remark:
         log(remark)
+
+
+def _remembered(finding: Finding, memory: Memory, bench_run: int, report_run: int) -> Measured:
+    subject = finding.judgement.subject
+    blank = Measured(base=subject.base, head=subject.head, branch=subject.branch)
+    earlier = memory.of(subject.base, subject.head) or blank
+    lost = earlier.attempts - finding.evidence.attempts
+    regressed = finding.judgement.comparison.outcome is Outcome.REGRESSION
+    return Measured(
+        base=subject.base,
+        head=subject.head,
+        tested=subject.tested,
+        branch=subject.branch,
+        bench_run=max(bench_run, earlier.bench_run),
+        report_runs=[report_run, *earlier.report_runs][:REMEMBERED_REPORTS],
+        attempts=finding.evidence.attempts | lost,
+        regressed=regressed or (earlier.regressed and bool(lost)),
+    )
 
 
 def _report_skipped(publisher: Publisher, bench: BenchRun, plan: Plan, pull: PullRequest) -> None:

@@ -1,0 +1,88 @@
+"""Whatever a bench run uploads, the report is posted and the check is not green."""
+
+import json
+
+import pytest
+
+from warpwatch.bot import artifacts
+
+
+def replacing(name, content):
+    return lambda files: files.update({name: content})
+
+
+def other_commit(files):
+    files["head.json"] = json.dumps(json.loads(files["head.json"]) | {"commit": "a" * 40})
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason"),
+    [
+        (replacing("head.json", "{"), "not valid JSON"),
+        (replacing("head.json", "[" * 100_000), "not valid JSON"),
+        (replacing("head.json", b"\xff\xfe\x00"), "not valid JSON"),
+        (
+            replacing("head.json", '{"format": "warpwatch-run", "version": 1, "cases": 3}'),
+            "damaged",
+        ),
+        (replacing("plan.json", "[]"), "not a warpwatch plan"),
+        (lambda files: files.pop("base.json"), "base.json is absent"),
+        (other_commit, "other commits"),
+    ],
+)
+def test_damaged_results_are_named_as_missing(scene, pull, edit, reason):
+    scene.measure(pull, edit=edit)
+    assert reason in scene.rates(pull)
+    assert scene.conclusion(pull.head) == "failure"
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"), [({"expired": True}, "expired"), ({"content": b"PK junk"}, "zip")]
+)
+@pytest.mark.parametrize("spared", ["plan", "nothing"])
+def test_an_unusable_artifact_is_named(scene, github, pull, damage, reason, spared):
+    run = scene.start(pull)
+    scene.bench(run)
+    for artifact in github.artifacts:
+        if spared not in artifact.name:
+            vars(artifact).update(damage)
+    assert scene.report(run).status == 0
+    assert reason in scene.rates(pull)
+    assert scene.conclusion(pull.head) == "failure"
+
+
+@pytest.mark.parametrize("limit", ["ARCHIVE_LIMIT", "FILE_LIMIT", "TOTAL_LIMIT"])
+def test_sizes_are_limited(scene, pull, monkeypatch, limit):
+    monkeypatch.setattr(artifacts, limit, 1000)
+    scene.measure(pull)
+    assert " MB" in scene.rates(pull)
+    assert scene.conclusion(pull.head) == "failure"
+
+
+def test_nothing_but_results_is_taken_from_an_archive(scene, github, pull, tmp_path):
+    run = scene.start(pull)
+    scene.bench(run)
+    strays = ["../escape.json", f"{run.id}-1-gpu-1/../../escape.json", f"{run.id}-1-../head.json"]
+    github.upload(run.id, "warpwatch-results-1", scene.results | dict.fromkeys(strays, "{}"))
+    scene.report(run)
+    assert scene.conclusion(pull.head) == "success"
+    assert not list(tmp_path.rglob("escape.json"))
+    assert len(list(tmp_path.rglob("head.json"))) == 1
+
+
+def test_a_rerun_cannot_rewrite_an_earlier_attempt(scene, github, pull):
+    run = scene.measure(pull, errors={"gemm": 0.5})
+    scene.say(pull, "/perf")
+    scene.bench(run, errors={"gemm": 1e-5})
+    rewritten = {path.replace("-2-", "-1-"): text for path, text in scene.results.items()}
+    github.upload(run.id, "warpwatch-results-2", scene.results | rewritten)
+    scene.report(run)
+    assert scene.conclusion(pull.head) == "failure"
+
+
+def test_text_that_is_not_unicode_does_not_stop_the_report(scene, pull):
+    def surrogate(files):
+        files["head.json"] = files["head.json"].replace('"notes": []', r'"notes": ["\ud800"]')
+
+    scene.measure(pull, {"gemm": 130}, edit=surrogate)
+    assert scene.conclusion(pull.head) == "failure"

@@ -1,0 +1,59 @@
+"""The workflows that `init` writes."""
+
+import os
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from tests.bot.tools import SEARCH_PATH, program
+
+LINTERS = {
+    "actionlint": ["-shellcheck", "shellcheck"],
+    "zizmor": ["--offline", "--strict-collection", "--format", "plain"],
+    "check-jsonschema": ["--builtin-schema", "vendor.github-workflows"],
+}
+
+
+@pytest.fixture
+def workflows(repo, init):
+    """Those of a plain project, and of a monorepo's project with every option."""
+    init()
+    repo.write({".gitmodules": "", ".gitattributes": "*.onnx filter=lfs", "libs/my blas/x": ""})
+    init("--config", "libs/my blas", "--container", f"rocm/pytorch@sha256:{'0' * 64}")
+    paths = sorted((repo.path / ".github/workflows").iterdir())
+    assert len(paths) == 6
+    return paths
+
+
+@pytest.mark.parametrize("linter", LINTERS)
+def test_they_pass_the_linters(workflows, linter):
+    program("shellcheck")
+    result = subprocess.run(
+        [program(linter), *LINTERS[linter], *workflows],
+        env={**os.environ, "PATH": SEARCH_PATH},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_actions_are_pinned_by_commit(workflows):
+    used = [action for path in workflows for action in re.findall(r"uses: (\S+)", path.read_text())]
+    assert used
+    assert all(re.fullmatch(r"actions/[\w-]+@[0-9a-f]{40}", action) for action in used)
+
+
+def test_a_job_either_can_write_or_runs_a_pull_requests_code(workflows):
+    for path in workflows:
+        for job in yaml.safe_load(path.read_text())["jobs"].values():
+            text = yaml.safe_dump(job)
+            if path.name.endswith("-bench.yml"):
+                assert "write" not in job["permissions"].values()
+                assert "secrets." not in text
+                assert "matrix" not in job["runs-on"] or "github.token" not in text
+            else:
+                assert job["runs-on"] == "ubuntu-latest"
+                assert not re.search("actions/(checkout|download)", text)
+            assert not any("${{" in step.get("run", "") for step in job["steps"])
