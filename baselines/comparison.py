@@ -59,9 +59,9 @@ class _Draft:
         self.contest: Contest | None = None
 
         factor = conversion(pair.base.unit, row.unit) if pair.base else None
-        if factor is not None:
+        self._converts = factor is not None
+        if factor is not None and factor != 1:
             old.values = old.values * factor
-            row.base_value = old.typical()
         if pair.hardware_difference:
             row.verdict, row.other_hardware = Verdict.INCOMPARABLE, True
             row.reason = pair.hardware_difference
@@ -78,16 +78,24 @@ class _Draft:
                 )
             better = pair.head.better or direction(pair.base)
             self.contest = Contest(row, old, new, better == "higher", limits)
-        row.head_value = new.typical()
 
     def finish(self) -> Row:
         row, (old, new) = self._row, self._sides
+        if row.base_value is None and self._converts:
+            row.base_value = old.typical()
+        if row.head_value is None:
+            row.head_value = new.typical()
         if row.other_hardware:
             return row
         if any(self._unbuilt):
             row.failed_on = "both" if all(self._unbuilt) else "base" if self._unbuilt[0] else "head"
             row.verdict, row.reason = Verdict.FAILED, "the build failed"
-            return row
+        else:
+            self._account_for_failures()
+        return row
+
+    def _account_for_failures(self) -> None:
+        row, (old, new) = self._row, self._sides
         side, row.flaky, repeated = blame(old.tally, new.tally)
         # An old flake hides no slowdown, and one that spared the head is not its concern.
         timing_stands = self.contest and (
@@ -102,7 +110,6 @@ class _Draft:
             row.confirmed = min(old.tally.attempts, new.tally.attempts) > 1
         elif self.contest:
             row.reason = "; ".join(filter(None, (row.reason, *_caveats(old, new))))
-        return row
 
 
 def _absence(base: Case | None, head: Case | None) -> tuple[Verdict, str]:

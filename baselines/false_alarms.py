@@ -27,7 +27,8 @@ def threshold(exposures: Floats, alpha: float) -> float:
 def share_of_look(looks: Floats | Ints) -> Floats:
     """1/3, 1/6, 1/10 and so on: however many looks follow, the shares add up to 1."""
     look = np.maximum(looks, 1.0)
-    return 2 / ((look + 1) * (look + 2))
+    share: Floats = 2 / ((look + 1) * (look + 2))
+    return share
 
 
 def chance_of_split(levels: Levels, shift: Floats, processes: Floats) -> Floats:

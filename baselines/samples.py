@@ -48,7 +48,7 @@ def typical_value(case: Case) -> float | None:
 def usable_samples(case: Case | None) -> Samples:
     if case is None:
         return Samples(np.empty(0), None, None, None, 0, Tally())
-    values = np.array(case.values, dtype=np.float64)
+    values = np.fromiter(case.values, np.float64, len(case.values))
     processes, rounds, waves = map(_labels, (case.processes, case.rounds, case.waves))
     tried = len(set(case.processes)) if case.processes else min(len(values), 1)
     tally = Tally(max(case.attempts, tried + case.failures), case.failures)

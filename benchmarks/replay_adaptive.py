@@ -18,7 +18,7 @@ PROCESSES = 4
 
 
 def measure_until_settled(recording, factors, rng, schedule):
-    """The last comparison's rows, and how many waves each took. `schedule` is each wave's rounds."""
+    """The final rows, and how many waves each took. `schedule` holds each wave's rounds."""
     base, head = (
         Run([Case(name, "us", processes=[], rounds=[], waves=[]) for name in recording.names])
         for _ in range(2)

@@ -138,7 +138,8 @@ def test_false_alarms_are_rare_and_intervals_cover(name):
     noise = replace(noise, rows=min(noise.rows, 20))
     alarms, covered, _ = measure(noise, 80)
     assert alarms <= 2 / 80
-    assert 0.91 <= covered <= 0.99
+    # Rows that share their noise cover or miss together, which leaves only 80 trials.
+    assert (0.87 if noise.shared or noise.rows == 1 else 0.91) <= covered <= 0.99
 
 
 @st.composite
