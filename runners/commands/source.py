@@ -1,6 +1,7 @@
 """Measures a command suite: each invocation is one process, and the sides take turns."""
 
 import json
+import re
 from itertools import product
 from pathlib import Path
 
@@ -42,6 +43,7 @@ class CommandSource:
         self._progress = progress
         self._gate = gate
         self._sides = {name: side for name, side in sides.by_name.items() if not side.build.error}
+        self._other_suites = [each.name for each in sides.settings.suite if each.name != suite.name]
         self._launcher = Launcher(suite, device, sides.scratch, logs)
         self._entries = Entries(ledger, self._present)
         self._chosen: list[CommandLine] | None = None
@@ -77,7 +79,9 @@ class CommandSource:
 
     def _may_match(self, line: CommandLine, wave: Wave) -> bool:
         quoted = json.dumps(line.key.name, ensure_ascii=False)[1:-1]
-        return line.named_by_tool or f"{quoted}/" in wave.keyword or self._wanted(wave)(line.key)
+        if f"{quoted}/" in wave.keyword or self._wanted(wave)(line.key):
+            return True
+        return line.named_by_tool and not _asks_only_for(self._other_suites, wave.keyword)
 
     def _is_due(self, line: CommandLine, wave: Wave) -> bool:
         if wave.doubtful is None:
@@ -151,3 +155,12 @@ class CommandSource:
         return self._launcher.run(
             side, line.parameters, only, fresh=wave.number > 0, inspect=first and wave.number == 0
         )
+
+
+def _asks_only_for(suites: list[str], keyword: str) -> bool:
+    """Whether each alternative of `-k` names one of the suites, so that no other need run."""
+    named = re.compile("|".join(rf'(?<![^\s("]){re.escape(name)}(?![^\s)"/])' for name in suites))
+    alternatives = re.split(r"\bor\b", keyword)
+    return (
+        bool(suites) and not re.search(r"\bnot\b", keyword) and all(map(named.search, alternatives))
+    )
