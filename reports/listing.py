@@ -15,7 +15,8 @@ _Grid = Callable[[Sequence[str], Iterator[Sequence[str]]], Iterator[str]]
 
 FORMAT = "warpwatch-listing"
 VERSION = 1
-ALIGNED_ROWS = 10_000
+READABLE_ROWS = 10_000
+"""More are for programs, so their layout takes second place to speed."""
 ALIGNED_WIDTH = 160
 """A longer cell pushes the rest of its own row aside, and leaves the other rows as they are."""
 
@@ -39,8 +40,10 @@ def as_markdown(run: Run) -> Iterator[str]:
 
 def _json_list(name: str, items: Sequence[T], fields: Callable[[T], object]) -> Iterator[str]:
     yield f'"{name}": ['
-    for left, item in zip(range(len(items) - 1, -1, -1), items, strict=True):
-        yield f"  {_encode(fields(item))}{',' if left else ''}"
+    step = 1 if len(items) <= READABLE_ROWS else 100  # Each call of the encoder costs time.
+    for start in range(0, len(items), step):
+        encoded = _encode(list(map(fields, items[start : start + step])))
+        yield f"  {encoded[1:-1]}{',' if start + step < len(items) else ''}"
     yield "],"
 
 
@@ -119,7 +122,7 @@ def _name(result: Case | Check) -> str:
 
 
 def _text_grid(header: Sequence[str], rows: Iterator[Sequence[str]]) -> Iterator[str]:
-    first = [header, *islice(rows, ALIGNED_ROWS)]
+    first = [header, *islice(rows, READABLE_ROWS)]
     columns = zip(*first, strict=True)
     widths = [max(len(cell) for cell in column if len(cell) <= ALIGNED_WIDTH) for column in columns]
     layout = "  ".join(

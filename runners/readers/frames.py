@@ -1,6 +1,7 @@
 """A DataFrame in the layout of the samples table."""
 
 import math
+from collections.abc import Iterator, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -34,8 +35,27 @@ def read_frame(frame: pd.DataFrame, source: str = "DataFrame") -> Run:
     values = _values(columns.pop("value"), source)
     coded = {name: _coded(column) for name, column in columns.items()}
     order, starts = _by_case([coded[name][0] for name in IDENTITY if name in coded])
-    labels = {name: names[codes[order]].tolist() for name, (codes, names) in coded.items()}
-    return Run(cases_from_columns(labels, values[order].tolist(), source, starts))
+    labels = {name: _Column(codes[order], names) for name, (codes, names) in coded.items()}
+    return Run(cases_from_columns(labels, _Column(order, values), source, starts))
+
+
+class _Column(Sequence[Any]):
+    """Makes Python objects of one case's cells at a time: all at once would double the memory."""
+
+    def __init__(self, codes: NDArray[np.intp], meanings: NDArray[Any]) -> None:
+        self._codes = codes
+        self._meanings = meanings
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    def __getitem__(self, rows: int | slice) -> Any:
+        if isinstance(rows, int):
+            return self._meanings.item(self._codes[rows])
+        return self._meanings[self._codes[rows]].tolist()
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self[:])
 
 
 def read_regular_table(document: Document) -> Run | None:
@@ -60,6 +80,8 @@ def read_regular_table(document: Document) -> Run | None:
         ).set_axis(header, axis="columns")
     except ValueError:
         return None
+    finally:
+        stream.close()
     if any(
         (frame[[name]].isna() | (frame[[name]] == "")).any(axis=None) for name in ("case", "unit")
     ):

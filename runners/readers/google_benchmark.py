@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from warpwatch.records import Run
@@ -25,19 +27,24 @@ def detect(document: Document) -> bool:
 
 def read(document: Document) -> Run:
     is_json = _is_json(document)
-    entries = list(_json_entries(document.json) if is_json else text.entries(document))
+    entries = _json_entries(document.json) if is_json else text.entries(document)
+    results = Results(document)
+    for _, section in groupby(entries, key=attrgetter("section")):
+        _enter_run(results, list(section), is_json=is_json)
+    return results.run()
+
+
+def _enter_run(results: Results, entries: list[Entry], *, is_json: bool) -> None:
     _mark_aggregates(entries)
-    benchmarks: dict[tuple[str, int], list[Entry]] = defaultdict(list)
+    benchmarks: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         if entry.aggregate not in ("BigO", "RMS"):
-            benchmarks[entry.name, entry.section].append(entry)
-    results = Results(document)
-    for (name, _), group in benchmarks.items():
+            benchmarks[entry.name].append(entry)
+    for name, group in benchmarks.items():
         # Text that ends among a benchmark's repetitions lacks the aggregates that show them.
         if _clashes(group, may_be_cut=not is_json and group[-1] is entries[-1]):
             raise results.clash(name)
         _enter(results, name, group)
-    return results.run()
 
 
 def _is_json(document: Document) -> bool:
@@ -118,5 +125,5 @@ def _enter(results: Results, name: str, group: list[Entry]) -> None:
         for statistic in ("median", "mean", "stddev")
         if statistic in aggregates
     }
-    for entry in samples or [typical]:
-        results.add(name, [entry.time], entry.unit, metrics)
+    for unit, entries in groupby(samples or [typical], key=attrgetter("unit")):
+        results.add(name, [entry.time for entry in entries], unit, metrics)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from sys import intern
 
 from warpwatch.records import Metric
 from warpwatch.runners.readers.document import Document
@@ -15,7 +16,7 @@ COUNTER_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
 
 _CSV_HEADER = "name,iterations,real_time,cpu_time,time_unit"
 _HEADER = re.compile(r"Benchmark ++Time ++CPU ++Iterations(.*)")
-_TIMES = re.compile(rf" ({NUMBER}) (ns|us|ms|s) ++({NUMBER}) (ns|us|ms|s) ++\d++(?= |\n|$)")
+_TIMES = re.compile(r" (\d[\d.e+-]*+) (ns|us|ms|s) ++(\d[\d.e+-]*+) (ns|us|ms|s) ++\d++(?= |\n|$)")
 _MESSAGE = re.compile(r" (ERROR OCCURRED|SKIPPED): '(.*?)'?$")
 _COUNTER = re.compile(rf"(?:(\S+)=)?({NUMBER})([kKMGTPEmunp]?)(i?)(B/s| items/s|/s|s|)(?=\s)")
 _POWERS = {"": 0, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "P": 5, "E": 6}
@@ -68,6 +69,7 @@ def _csv_entries(document: Document) -> Iterator[Entry]:
 
 def _console_entries(document: Document) -> Iterator[Entry]:
     section = 0
+    described = set()
     columns: list[str] = []
     for line in document.lines():
         if len(line) > MAX_LOG_LINE:
@@ -82,10 +84,12 @@ def _console_entries(document: Document) -> Iterator[Entry]:
             setattr(entry, "skip" if message[1] == "SKIPPED" else "error", message[2] or message[1])
             yield entry
         elif "s " in line and (times := _TIMES.search(line)) and line[: times.start()].strip():
-            entry = Entry(line[: times.start()].strip(), number(times[1]), times[2])
-            entry.metrics = {"cpu_time": metric(times[3], times[4])}
-            entry.metrics |= _counters(line[times.end() :], columns)
-            entry.section = section
+            name = intern(line[: times.start()].strip())
+            entry = Entry(name, number(times[1]), intern(times[2]), section=section)
+            if name not in described:  # A case keeps only its first metrics.
+                described.add(name)
+                entry.metrics = {"cpu_time": metric(times[3], times[4])}
+                entry.metrics |= _counters(line[times.end() :], columns)
             yield entry
 
 

@@ -13,9 +13,8 @@ def distinct_names(rows: Iterable[tuple[str, Mapping[str, str]]]) -> list[str]:
     values: dict[str, dict[str, str]] = defaultdict(dict)
     differing: dict[str, set[str]] = defaultdict(set)
     for name, settings in rows:
-        first = values[name]
         for key, value in settings.items():
-            if first.setdefault(key, value) != value:
+            if values[name].setdefault(key, value) != value:
                 differing[name].add(key)
     return [
         " ".join([name, *(_word(k, v) for k, v in sorted(settings.items()) if k in keys and v)])

@@ -1,6 +1,8 @@
 """Finds the reader for a file, among the built-in ones and those of other packages."""
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
 
 ENTRY_POINTS = "warpwatch.readers"
+_END_BLOCKS = 2
 
 # Detection tries them in this order, so the formats with the surest marks come first. The last
 # has no mark at all, and is tried after the readers of other packages.
@@ -74,8 +77,9 @@ def read_document(document: Document, reader: str | Reader | None = None) -> Run
     if not any(block.strip() for block in document.blocks):
         raise document.error("the file is empty. Check that the benchmark ran.")
     try:
-        reader = reader or _detect(document)
-        run = reader.read(document)
+        reader = reader or _detect_by_ends(document) or _detect(document)
+        with _collector_paused():
+            run = reader.read(document)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         # Readers index into what the tool should have written, and leave the rest to this.
         raise document.error(
@@ -96,6 +100,27 @@ def reader_named(name: str) -> Reader:
         return installed[name]
     close = "".join(f" Did you mean {other}?" for other in get_close_matches(name, BUILT_IN, n=1))
     raise WarpwatchError(f"No reader is named {name!r}.{close} Built in: {', '.join(BUILT_IN)}.")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Readers make no cycles, and searching a million results for some doubles their time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _detect_by_ends(document: Document) -> Reader | None:
+    """Spares a long log the search for every other tool's marks."""
+    if len(document.blocks) <= 2 * _END_BLOCKS:
+        return None
+    ends = Document(document.source, document.blocks[:_END_BLOCKS] + document.blocks[-_END_BLOCKS:])
+    readers = map(reader_named, list(BUILT_IN)[:-1])
+    return next((each for each in readers if each.detect(ends) and each.detect(document)), None)
 
 
 def _detect(document: Document) -> Reader:

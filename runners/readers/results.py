@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from warpwatch.errors import WarpwatchError
 from warpwatch.records import Case, Check, CheckStatus, Metric, Run
@@ -14,15 +15,13 @@ NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|(?i:nan|inf(?:inity)
 _WORST_LAST: tuple[CheckStatus, ...] = ("skipped", "passed", "unknown", "failed")
 
 
-def number(value: object) -> float:
+def number(value: Any) -> float:
     """NaN for anything but a finite number or the text of one."""
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        return math.nan
     try:
         result = float(value)
-    except (ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError):
         return math.nan
-    return result if math.isfinite(result) else math.nan
+    return result if math.isfinite(result) and type(value) is not bool else math.nan
 
 
 def metric(value: object, unit: str = "") -> Metric:
@@ -114,5 +113,6 @@ class Results:
             raise TypeError(f"a result is named {name!r}")
         if (name, batch) not in self._cases:
             # JSON can spell half a surrogate pair, which could never be printed.
-            self._cases[name, batch] = Case(name.encode(errors="replace").decode(), batch=batch)
+            printable = name if name.isascii() else name.encode(errors="replace").decode()
+            self._cases[name, batch] = Case(printable, batch=batch)
         return self._cases[name, batch]

@@ -1,0 +1,113 @@
+"""Time and memory of `warpwatch read` on logs of 100 MB, and on a small file.
+
+python benchmarks/reading.py [KIND ...]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import count
+from pathlib import Path
+
+SIZE = 100 * 10**6
+STAMP = "2026-01-02T03:04:05.1234567Z "
+SOLUTION = "Cijk_Alik_Bljk_HHS_BH_MT256x256x32_MI32x32x8x1_SN_GRVW8_K1_LBSPPA0_LPA0_LPB0_TT4_128_VW"
+GEMM_HEADER = (
+    "[0]:transA,transB,grouped_gemm,batch_count,m,n,k,alpha,lda,stride_a,beta,ldb,stride_b,ldc,"
+    "stride_c,ldd,stride_d,a_type,b_type,c_type,d_type,compute_type,scaleA,scaleB,scaleC,scaleD,"
+    "amaxD,activation_type,bias_vector,bias_type,hipblaslt-Gflops,hipblaslt-GB/s,us\n"
+)
+GOOGLE_HEADER = "Benchmark      Time      CPU   Iterations UserCounters...\n"
+MIGRAPHX_REPORT = "Batch size: 1\nRate: 900.5 inferences/sec\nTotal time: 1.11049ms\n"
+
+
+def listing(i):
+    return (
+        f"@{i} = gpu::code_object[symbol_name=mlir_dot](@1,@2) -> half_type, {{4, 3}}: 0.01ms, 1%\n"
+    )
+
+
+def googletest(i):
+    name = f"_/matmul_test.matmul/pre_checkin_bias_relu_f16_rf16_rf32_r_NN_128_128_{i}"
+    return f"[ RUN      ] {name}\n[       OK ] {name} (3 ms)\n"
+
+
+def google_benchmark(i):
+    name = f"BM_device_radix_sort<long long, float>/{i}"
+    figures = "   12.5 us   12.1 us   5600 bytes_per_second=7.1Gi/s items_per_second=1.9G/s\n"
+    return f"{name:<80}{figures}" * 50 + f"{name}_mean{figures}"
+
+
+def tensile(i):
+    return (
+        f"0,{i // 500}/9999,{i % 500}/499,Contraction_l_Alik_Bljk_Cijk_Dijk,"
+        f'"({i // 500 + 1},64,1,64)",'
+        f"{SOLUTION}{i % 500},PASSED,{10 + i % 97}.25,123905,,0.99,107.7,304,1,1,0.99,1,8589934592,"
+        "4294967296,,,,,,,,,,2026-01-02 03:04:05.123456\n"
+    )
+
+
+def hipblaslt(i):
+    m = i + 1
+    return (
+        f"Is supported 1 / Total solutions: 1\n{GEMM_HEADER}    T,N,0,1,{m},16,4096,1,4096,65536,0,"
+        f"4096,65536,{m},256,{m},256,bf16_r,bf16_r,bf16_r,bf16_r,f32_r,0,0,0,0,0,none,0,f32_r,192.399,"
+        f"22.442,10.9\n"
+    )
+
+
+LOGS = {
+    "migraphx-driver listing": ("", listing, MIGRAPHX_REPORT),
+    "the same in a CI log": ("", lambda i: f"{STAMP}\x1b[32m✅ {listing(i)}", MIGRAPHX_REPORT),
+    "GoogleTest": ("", googletest, "[==========] 1 test from 1 test suite ran. (1 ms total)\n"),
+    "Tensile": ("", tensile, ""),
+    "hipblaslt-bench, a new size each": ("", hipblaslt, ""),
+    "Google Benchmark console, 50 repetitions": (GOOGLE_HEADER, google_benchmark, ""),
+    "samples table": (
+        "case,value,unit,process,round\n",
+        lambda i: f"gemm/{i // 160},{10 + i % 97}.2512,us,{i % 8},{i % 160 // 8}\n",
+        "",
+    ),
+    "unknown, refused": ("", lambda i: f"step {i}: the base loss is 0.25, at 12:00:00 | ok\n", ""),
+}
+
+
+def write_log(path, start, entry, end):
+    with path.open("wb") as log:
+        size = log.write(start.encode())
+        for i in count():
+            size += log.write(entry(i).encode())
+            if size >= SIZE:
+                break
+        log.write(end.encode())
+
+
+def measure(title, *arguments):
+    command = [sys.executable, "-m", "warpwatch", *arguments]
+    started = time.monotonic()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    print(
+        f"| {title} | {time.monotonic() - started:.2f} s | {usage.ru_utime + usage.ru_stime:.2f} s "
+        f"| {usage.ru_maxrss * 1024 / 1e6:.0f} MB | {os.waitstatus_to_exitcode(status)} |",
+        flush=True,
+    )
+
+
+def main():
+    print("| Input | Elapsed | CPU | Peak memory | Exit status |\n|---|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "log")
+        path.write_text(MIGRAPHX_REPORT)
+        measure("`--help`", "--help")
+        measure("a small file", "read", path)
+        for title, parts in LOGS.items():
+            if any(word in title for word in sys.argv[1:] or [""]):
+                write_log(path, *parts)
+                measure(title, "read", path, "--format", "json")
+
+
+if __name__ == "__main__":
+    main()
