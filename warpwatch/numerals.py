@@ -2,9 +2,10 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 
-_GROUP_SPACE = re.compile(r"(?<=\d)[ \xa0\u2009\u202f'’](?=\d{3}(?!\d))")
+_GROUP_SPACE = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _WITH_POINT = re.compile(
     r"[+-]?(?:\d*|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?(?:[eE][+-]?\d+)?"
 )
@@ -40,7 +41,7 @@ def parse_count(cell: str) -> int | None:
 
 def _readings(cell: str) -> tuple[float | None, float | None]:
     """What the cell means with a decimal point, and with a decimal comma."""
-    bare = _GROUP_SPACE.sub("", cell.strip()).replace("−", "-")
+    bare = _GROUP_SPACE.sub("", unicodedata.normalize("NFKC", cell).strip()).replace("−", "-")
     return _with_point(bare), _with_point(bare.translate(_SWAP_MARKS))
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -82,6 +83,11 @@ def split_row(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def label(cell: str) -> str:
+    """A name without the differences that no one can see, so that it matches on both sides."""
+    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
+
+
 def may_be_cut(last: str, others: Sequence[str]) -> bool:
     """Whether a number that ends a file without a line end may have lost digits.
 
@@ -105,10 +111,10 @@ def _names(cells: Iterable[str]) -> list[str]:
 
 
 class _Labels(dict[str, str]):
-    """Strips each distinct cell once, and shares the result between its rows."""
+    """Cleans each distinct cell once, and shares the result between its rows."""
 
     def __missing__(self, cell: str) -> str:
-        self[cell] = cell.strip()
+        self[cell] = label(cell)
         return self[cell]
 
 
@@ -120,7 +126,7 @@ class _Filler:
         self._header = header
         self._places = places
         self._needed = max(places[name] for name in required) + 1
-        self._value = places["value"]
+        self._name, self._value = places[required[0]], places["value"]
         self._labels = _Labels()
         self._ignored: list[int] = []
 
@@ -188,7 +194,8 @@ class _Filler:
     def _is_row(self, row: list[str], filled: list[str]) -> bool:
         if len(row) <= self._value or len(filled) == 1:
             return False
-        return len(row) >= self._needed or _numeric(row[self._value])
+        complete = len(row) >= self._needed and row[self._name].strip()
+        return bool(complete) or _numeric(row[self._value])
 
     def _refuse_swallowed_rows(self, row: list[str], line: int) -> None:
         if len(row) != len(self._header) and any("\n" in cell for cell in row):

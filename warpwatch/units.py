@@ -1,6 +1,7 @@
 """What a unit measures, how it converts, and which direction is better."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -43,7 +44,7 @@ class Unit:
 @lru_cache(maxsize=1024)
 def parse_unit(text: str) -> Unit:
     """Understand a unit. An unknown one is a dimension of its own, with no direction."""
-    name = " ".join(text.casefold().split())
+    name = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     name = re.sub(r"[ _]per[ _]| ?/ ?", "/", name)
     top, _, bottom = name.partition("/")
     if (seconds := _seconds(top)) is not None:

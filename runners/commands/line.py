@@ -52,7 +52,8 @@ class CommandLine:
         runs = [output.run for _, output in outputs if output.run.cases or output.run.checks]
         if self.several is None and runs:
             self.several = any(
-                len({result.key for result in (*run.cases, *run.checks)}) > 1 for run in runs
+                len({case.key for case in run.cases} | {check.key for check in run.checks}) > 1
+                for run in runs
             )
         for side, output in outputs:
             if output.problem:

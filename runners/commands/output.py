@@ -2,6 +2,7 @@
 
 import glob
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,7 +45,8 @@ def read_output(finished: Finished, files: ResultFiles | None, reader: Reader | 
     output = Output(log=finished.log(), stopped=finished.stopped)
     output.problem = finished.problem and f"the command {finished.problem}"
     try:
-        output.run = _read_files(files, reader) if files else _read_streams(finished, reader)
+        whole = not finished.problem
+        output.run = _read_files(files, reader, whole) if files else _read_streams(finished, reader)
         if finished.problem and files:
             _fail_named(output.run, open_document(finished.stdout))
     except WarpwatchError as error:
@@ -52,41 +54,46 @@ def read_output(finished: Finished, files: ResultFiles | None, reader: Reader | 
     return output
 
 
+def _opened(path: Path, source: str, whole: bool) -> Document:
+    """What a process that ended well wrote is not cut off, even if its last line has no end."""
+    document = open_document(path, source)
+    if whole and document.ends_mid_line:
+        document.blocks[-1] += b"\n"
+    return document
+
+
 def _read_streams(finished: Finished, reader: Reader | None) -> Run:
     source = "the command's output"
-    printed = open_document(finished.stdout, source)
+    printed = _opened(finished.stdout, source, whole=not finished.problem)
     if not finished.stderr.stat().st_size:
         return read_document(printed, reader)
-    try:
+    # Verdicts often go to standard error. Mixed in from the start, it could break a table or JSON.
+    with suppress(WarpwatchError):
         if (run := read_document(printed, reader)).cases:
             return run
-        first_error = None
-    except WarpwatchError as error:
-        first_error = error
-    # Verdicts often go to standard error. Mixed in from the start, it could break a table or JSON.
-    if printed.ends_mid_line and first_error:
-        raise first_error
-    both = Document(source, [*printed.blocks, b"\n", *open_document(finished.stderr).blocks])
-    return read_document(both, reader)
+    if not printed.ends_mid_line:
+        errors = _opened(finished.stderr, source, whole=not finished.problem)
+        printed = Document(source, printed.blocks + errors.blocks)
+    return read_document(printed, reader)
 
 
-def _read_files(files: ResultFiles, reader: Reader | None) -> Run:
+def _read_files(files: ResultFiles, reader: Reader | None, whole: bool) -> Run:
     paths = files.written()
     if not paths:
         raise WarpwatchError(
             f"the command wrote no file that matches {Path(files.pattern).name}. "
             "Check the suite's results setting."
         )
-    whole = Run()
+    joined = Run()
     for path in paths:
-        run = read_document(open_document(path, path.name), reader)
+        run = read_document(_opened(path, path.name, whole), reader)
         if re.search(r"[*?]", Path(files.pattern).name):
             for case in run.cases:
                 case.suite = case.suite or path.stem
-        whole.cases += run.cases
-        whole.checks += run.checks
-        whole.notes += run.notes
-    return whole
+        joined.cases += run.cases
+        joined.checks += run.checks
+        joined.notes += run.notes
+    return joined
 
 
 def _fail_named(run: Run, printed: Document) -> None:

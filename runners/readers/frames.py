@@ -14,7 +14,7 @@ from warpwatch.numerals import UnclearNumberError, parse_numbers
 from warpwatch.records import Run
 from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.samples import IDENTITY, OPTIONAL, REQUIRED, cases_from_columns
-from warpwatch.tables import find_header
+from warpwatch.tables import find_header, label
 
 
 def read_frame(frame: pd.DataFrame, source: str = "DataFrame") -> Run:
@@ -55,7 +55,8 @@ class _Column(Sequence[Any]):
         return self._meanings[self._codes[rows]].tolist()
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self[:])
+        cells: list[Any] = self[:]
+        return iter(cells)
 
 
 def read_regular_table(document: Document) -> Run | None:
@@ -75,7 +76,7 @@ def read_regular_table(document: Document) -> Run | None:
             header=None,
             dtype=dict.fromkeys(range(len(header)), "category") | {value: "float64"},
             keep_default_na=False,
-            na_values={value: ["", "nan", "NaN", "null"]},
+            na_values={value: ["", "nan", "NaN", "null"]},  # type: ignore[dict-item]
             skipinitialspace=True,
         ).set_axis(header, axis="columns")
     except ValueError:
@@ -113,13 +114,11 @@ def _values(column: "pd.Series[Any]", source: str) -> NDArray[np.float64]:
 
 def _coded(column: "pd.Series[Any]") -> tuple[NDArray[np.intp], NDArray[np.object_]]:
     """A code for each row, and the label of each code."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, distinct = column.cat.codes.to_numpy(), column.cat.categories
-    else:
-        codes, distinct = column.factorize()
+    is_coded = isinstance(column.dtype, pd.CategoricalDtype)
+    codes, distinct = (column.cat.codes, column.cat.categories) if is_coded else column.factorize()
     # A column of whole numbers turns into floats as soon as one is missing. Its code is -1.
     labels = [
-        str(int(label) if isinstance(label, float) and label.is_integer() else label).strip()
-        for label in distinct.tolist()
+        label(str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell))
+        for cell in list(distinct)
     ]
-    return codes, np.array([*labels, ""], dtype=object)
+    return np.asarray(codes), np.array([*labels, ""], dtype=object)

@@ -75,6 +75,8 @@ def _header(line: str) -> PairTable | None:
         if base and head and not any(re.fullmatch(r"[-+\d.,% ]+", cell) for cell in header):
             places = {word: words.index(word) for word in _DESCRIPTIONS if word in words}
             name = next((words.index(word) for word in _NAMES if word in words), 0)
+            if name in places.values():
+                continue
             return PairTable(delimiter, header, places | {"": name, "base": base, "head": head})
     return None
 

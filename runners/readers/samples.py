@@ -176,7 +176,7 @@ class _Samples:
 def _picker(rows: Sequence[int]) -> Callable[[Sequence[T]], Sequence[T]]:
     if rows[-1] - rows[0] == len(rows) - 1:
         return itemgetter(slice(rows[0], rows[-1] + 1))
-    return itemgetter(*rows)  # type: ignore[return-value]
+    return itemgetter(*rows)
 
 
 def _mark_invalid(case: Case) -> None:

@@ -77,8 +77,8 @@ class CommandSuiteSettings(SuiteSettings):
     def parameter_sets(self) -> list[dict[str, Value]]:
         """One for each command line. A suite without parameters has one, which is empty."""
         sizes = dict.fromkeys(size for entry in self.sizes for size in expand_sizes(entry))
-        axes: list[list[dict[str, Value]]] = [
-            self.cases or [{}],
+        axes: list[list[dict[str, Any]]] = [
+            [*self.cases] or [{}],
             [self._named(size) for size in sizes] or [{}],
             *([{name: value} for value in values] for name, values in self.params.items()),
         ]

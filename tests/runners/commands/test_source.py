@@ -71,6 +71,11 @@ def test_unreadable_output_fails_with_the_readers_message(job):
     assert "the format is not known" in job.rows["a"].head.reason
 
 
+def test_output_of_a_process_that_ended_well_needs_no_last_line_end(job):
+    job.commit(BENCH, {"bench.sh": "printf 'case,unit,value\\na,ms,12'"}, {"a": "b"}).run()
+    assert job.rows["a"].head_value == pytest.approx(12)
+
+
 def test_a_command_that_works_on_neither_side_is_one_failed_row(job):
     job.commit('command = "no-such-program"', {}, {"a": "b"}).run()
     assert job.verdicts == {"s": "failed"}

@@ -45,7 +45,7 @@ def test_a_file_cut_anywhere_gives_nothing_that_the_whole_file_does_not(name):
     for end in {*range(0, len(data), 1 + len(data) // 150), *range(len(data))[-60:]}:
         run = attempt(data[:end])
         for case in run.cases if run else ():
-            # A failure that is reported further on cannot be seen.
+            # pytest names its failures only after the table.
             if name != "pytest-benchmark console":
                 assert set(case.values) <= known.get(case.name, every), (end, case)
         for check in run.checks if run else ():

@@ -30,6 +30,8 @@ SAVED = {
     "French groups": CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1\u202f234"),
     "English groups": CLEAN.replace("1234.5", '"1,234.5"').replace("1024", '"1,024"'),
     "batch as a float": CLEAN.replace("1024", "1024.0", 1),
+    "invisible differences": CLEAN.replace("gemm é", "gemm\xa0e\u0301", 1),
+    "row of units": CLEAN.replace("unit\n", "unit\n,items,time,\n"),
     "letter case": CLEAN.replace("case,batch,value,unit", "Case,BATCH,Value,Unit"),
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
     "title": f"Nightly results, by case\n,,,\n{CLEAN}",
