@@ -106,7 +106,7 @@ class DataBranch:
         raise AssertionError("The last attempt returns or raises.")
 
     def _push(self, paths: list[str], message: str) -> str:
-        self._git("read-tree", "--reset", self.tip or "--empty")
+        self._git("read-tree", *(("--reset", self.tip) if self.tip else ("--empty",)))
         self._git("update-index", "--add", "-z", "--stdin", stdin="\0".join(paths))
         tree = self._git("write-tree")
         # A push whose answer was lost has arrived all the same.

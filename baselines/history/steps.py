@@ -201,6 +201,10 @@ def _strength(logs: Floats, start: int, at: int, stop: int, smallest: float) -> 
     size = shift(before, after)
     if abs(size) <= smallest:
         return abs(size) - smallest
+    if _is_spike(after, before, size, at_end=stop == len(logs)):
+        return 0.0
+    if _is_spike(before[::-1], after, -size, at_end=start == 0):
+        return 0.0
     evidence = float(_surprise(logs[start:stop], _THRESHOLDS)[at - start - 1].max())
     residuals = np.concatenate([before, after - size])
     if max(after.min() - before.max(), before.min() - after.max()) > np.ptp(residuals):
@@ -208,6 +212,16 @@ def _strength(logs: Floats, start: int, at: int, stop: int, smallest: float) -> 
     if is_abrupt(logs[start:stop], at - start, size):
         return evidence
     return evidence / _dependence(residuals)
+
+
+def _is_spike(outwards: Floats, other: Floats, size: float, *, at_end: bool) -> bool:
+    """Whether a short level only reaches its least length with runs that are like the other."""
+    if len(outwards) > 2 * SHORTEST_LEVEL:
+        return False
+    moved = (outwards - median(other)) / size >= 0.5
+    if at_end:
+        return bool(moved.sum() < SHORTEST_END or not moved[-1])
+    return bool(moved.sum() < SHORTEST_LEVEL)
 
 
 def _dependence(residuals: Floats) -> float:

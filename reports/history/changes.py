@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from warpwatch.baselines.history.changes import Cause, Change
+from warpwatch.baselines.history.change import Cause, Change
 from warpwatch.reports.document import (
     Cell,
     Column,

@@ -13,7 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from warpwatch.baselines.history.changes import Cause, Change, find_changes
+from warpwatch.baselines.history.change import Cause, Change
+from warpwatch.baselines.history.changes import find_changes
 from warpwatch.baselines.history.series import Series, Track, read_tracks
 from warpwatch.baselines.history.store import Store
 from warpwatch.baselines.results import Comparison, Row, Verdict

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from warpwatch.baselines.history.changes import Change
+from warpwatch.baselines.history.change import Change
 from warpwatch.baselines.history.entries import Entry
 from warpwatch.baselines.history.series import Errors, Series, Track
 from warpwatch.baselines.history.steps import Floats

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from warpwatch.baselines.history.changes import Cause, Change
+from warpwatch.baselines.history.change import Cause, Change
 from warpwatch.baselines.history.series import Series
 from warpwatch.reports.escaping import clipped
 from warpwatch.reports.numbers import percent

@@ -67,7 +67,7 @@ class CaseView {
       cursor: { y: false, drag: { x: true, y: false, setScale: false }, bind: { dblclick: () => () => this.zoom(Infinity) } },
       hooks: {
         setSelect: [(chart) => this.onDrag(chart)],
-        setCursor: [(chart) => chart.cursor.idx != null && this.describe(chart.data[0][chart.cursor.idx])],
+        init: [(chart) => chart.over.addEventListener("mousemove", (event) => this.describe(chart.data[0][chart.posToIdx(event.offsetX)]))],
       },
     };
     const box = (title) => {
@@ -108,6 +108,7 @@ class CaseView {
     const centre = Math.min(Math.max(this.picked, from), to);
     if (factor === Infinity) this.setRange(...this.whole);
     else this.setRange(centre - (centre - from) * factor, centre + (to - centre) * factor);
+    this.placeCursor();
   }
 
   pan(direction) {
@@ -139,9 +140,13 @@ class CaseView {
     const overshoot = Math.min(place - from, 0) + Math.max(place - to, 0);
     if (overshoot) this.setRange(from + overshoot, to + overshoot);
     this.describe(place);
+    this.placeCursor();
+  }
+
+  placeCursor() {
     // uPlot applies a new scale in a microtask of its own, which this one follows.
     queueMicrotask(() => {
-      for (const chart of this.charts) chart.setCursor({ left: chart.valToPos(place, "x"), top: 0 }, false);
+      for (const chart of this.charts) chart.setCursor({ left: chart.valToPos(this.picked, "x"), top: 0 }, false);
     });
   }
 

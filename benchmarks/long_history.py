@@ -1,0 +1,130 @@
+"""Times the history commands on 2,000 made-up commits of 500 cases, with ratios and accuracy.
+
+python benchmarks/long_history.py [--commits N]
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from hashlib import sha1
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from warpwatch.baselines.history.baseline import stored_baselines
+from warpwatch.baselines.history.entries import CheckResult, Entry, Result
+from warpwatch.baselines.history.recording import entries_of
+from warpwatch.baselines.history.store import Store
+from warpwatch.records import Case, Run
+
+NAMES = [f"gemm_m{number}_n4096_k4096_fp16" for number in range(500)]
+
+
+def commit(number):
+    return sha1(str(number).encode()).hexdigest()
+
+
+def made_up(count):
+    """Every fifth case has a step, and the second has a spike. The noise is 0.5 to 3%."""
+    chance = np.random.default_rng(0)
+    levels = np.tile(chance.uniform(5, 500, len(NAMES)), (count, 1))
+    for case in range(0, len(NAMES), 5):
+        levels[chance.integers(20, count - 20) :, case] *= 1.1
+    values = levels * np.exp(
+        chance.normal(0, chance.uniform(0.005, 0.03, len(NAMES)), levels.shape)
+    )
+    values[count // 3, 1] *= 2
+    for number in range(count):
+        ratios = (
+            levels[max(0, number - 1)] / levels[number] - 1 + chance.normal(0, 0.003, len(NAMES))
+        )
+        results = [
+            Result(
+                name, value, "us", "gemm", timer="graph", cache="cold", change=ratio, error=0.003
+            )
+            for name, value, ratio in zip(
+                NAMES, values[number].tolist(), ratios.round(8).tolist(), strict=True
+            )
+        ]
+        errors = zip(NAMES, chance.uniform(1e-4, 2e-4, len(NAMES)).round(9).tolist(), strict=True)
+        yield Entry(
+            commit(number),
+            "H100",
+            datetime(2025, 1, 1, tzinfo=UTC) + timedelta(hours=number),
+            subject=f"Tune the tile sizes of another family of shapes (#{number})",
+            url=f"https://example.invalid/owner/library/commit/{commit(number)}",
+            base=commit(number - 1),
+            results=results,
+            checks=[CheckResult(name, "passed", "gemm", None, e, 0.01) for name, e in errors],
+        )
+
+
+@contextmanager
+def timed(what):
+    wall, cpu = time.perf_counter(), sum(os.times()[:4])
+    yield
+    wall, cpu = time.perf_counter() - wall, sum(os.times()[:4]) - cpu
+    print(f"{what}: {wall:.2f} s, {cpu:.2f} s of CPU", flush=True)
+
+
+def packed_size(folder):
+    """With one commit a run, as the report workflow makes them."""
+    subprocess.run(["git", "init", "-q", "--bare", folder / "git"], check=True)
+    git = ["git", "-C", folder / "git"]
+    with subprocess.Popen([*git, "fast-import", "--quiet"], stdin=subprocess.PIPE) as importer:
+        for path in sorted(folder.glob("store/**/*.json")):
+            head = "commit refs/heads/data\ncommitter Bot <bot@example.invalid> 0 +0000\ndata 0\n"
+            file = (
+                f"M 644 inline {path.relative_to(folder / 'store')}\ndata {path.stat().st_size}\n"
+            )
+            importer.stdin.write((head + file).encode() + path.read_bytes())
+    subprocess.run([*git, "repack", "-adq"], check=True)
+    return megabytes(folder.glob("git/objects/pack/*"))
+
+
+def megabytes(paths):
+    return sum(path.stat().st_size for path in paths if path.is_file()) / 1e6
+
+
+def measure(folder, count):
+    store = Store(folder / "store")
+    entries = made_up(count)
+    while batch := [entry for _, entry in zip(range(100), entries, strict=False)]:
+        store.add("develop", batch)
+    with timed("finding a baseline"):
+        stored_baselines(store, "develop", [commit(n) for n in range(count, 0, -1)])
+    command = [sys.executable, "-P", "-m", "warpwatch", "history"]
+    options = {"cwd": folder, "check": True, "capture_output": True}
+    with timed("history changes"):
+        found = subprocess.run([*command, "changes", "--store=store", "--format=json"], **options)
+    found = json.loads(found.stdout)
+    print(f"  {len(found['changes'])} steps of 100 planted, and {len(found['drifts'])} drifts")
+    with timed("history site"):
+        subprocess.run([*command, "site", "--store=store", "--out=site"], **options)
+    cases = [Case(name, "us", [1.0] * 160, "gemm", device="H100") for name in NAMES]
+    with timed("adding a run"):
+        store.add("develop", entries_of(Run(cases, commit="next", started="2030-01-01")))
+    first = [
+        *folder.glob("site/*"),
+        *folder.glob("site/vendor/*/*"),
+        folder / "site/data/overview.js",
+    ]
+    print(f"first page: {megabytes(first):.2f} MB", flush=True)
+    print(f"packed data branch: {packed_size(folder):.0f} MB")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--commits", type=int, default=2000)
+    with TemporaryDirectory() as folder:
+        measure(Path(folder), parser.parse_args().commits)
+
+
+if __name__ == "__main__":
+    main()
