@@ -27,7 +27,7 @@ class Acceptance(Reply):
 
     @property
     def credit(self) -> str:
-        return f"{self.by}: {self.reason}"
+        return f"{self.reason.rstrip('.')} (by {self.by})"
 
 
 def acceptable_rows(comparison: Comparison, pattern: str) -> list[AnyRow]:

@@ -145,17 +145,20 @@ class _Order:
         line = markdown("The rerun of ", Code(run.head_sha[:7]), " did not start.")
         if request:
             part = (" for ", Code(request.keyword[:200])) if request.keyword else ()
-            line = markdown("Measuring ", Code(run.head_sha[:7]), *part, ".")
+            line = markdown("⏳ Measuring ", Code(run.head_sha[:7]), *part, ".")
             line += f" [Follow the run]({url(self.publisher.job.run_url(run.id))})."
         if (shown := memory.shown) and why_outdated(self._pull, shown.head, shown.branch):
-            line += " " + markdown("The results below are outdated: for ", Code(shown.head[:7]))
-        self._thread.put_notice("NOTE", line, memory)
+            line += f" **Outdated:** the results below are for {markdown(Code(shown.head[:7]))}."
+        self._thread.put_notice(line, memory)
 
     def _keyword(self, command: Rerun) -> str:
         if not command.suites:
             return command.keyword
-        settings, _ = read_settings(self._api, self._names.config, self._pull.head.sha)
-        known = [suite.name for suite in settings.suite] if settings else []
+        # The merge that is measured has the suites of both.
+        known = []
+        for ref in (self._pull.head.sha, self._pull.base.ref):
+            settings, _ = read_settings(self._api, self._names.config, ref)
+            known += [suite.name for suite in settings.suite] if settings else []
         for name in command.suites:
             if name not in known:
                 hint = suggestion(name, VERBS, "/perf ") or suggestion(name, known, "/perf rerun ")

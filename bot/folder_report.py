@@ -14,7 +14,7 @@ from warpwatch.bot.job import Job, log
 from warpwatch.bot.judging import Judgement, Sides, Subject, judge, judge_fleet, read_sides
 from warpwatch.bot.memory import Measured
 from warpwatch.bot.payloads import PullRequest, PullRequestEvent
-from warpwatch.bot.publishing import Publisher, write_summary
+from warpwatch.bot.publishing import NoCheck, Publisher, write_summary
 from warpwatch.bot.trusted_settings import TrustedSettings, trusted_settings
 from warpwatch.errors import WarpwatchError
 from warpwatch.plan import CommitId, Plan
@@ -33,13 +33,14 @@ def summarise_shards(job: Job, names: ProjectNames, plan: Plan, folders: Sequenc
     subject = Subject(plan.base, head, plan.head, plan.branch, names.config)
     settings = trusted_settings(Api(job), names.config, plan.base, plan.head)
     judgement = judge_fleet(subject, evidence, settings, lambda _: "no results arrived")
-    remark = "This rerun's own results. The comments add the earlier ones."
+    remark = "The comments also hold the earlier samples of these commits."
     write_summary(judgement, names, remark if plan.pull_request and job.attempt > 1 else "")
 
 
 def report_folders(
     job: Job, names: ProjectNames, folders: Sequence[Path], number: int | None, out: Path | None
-) -> None:
+) -> int:
+    """Returns the exit status, which carries the verdict only where no check can."""
     parts = [read_sides(read_files(folder), f"{folder}/") for folder in folders]
     if len({(part.base.commit, part.head.commit) for part in parts}) > 1:
         raise WarpwatchError(
@@ -63,6 +64,9 @@ def report_folders(
             pull = asked or api.pull_request(number)
             judgement = _judge_pull(api, pull, _proposed(api, pull, asked, parts[0], names), parts)
             withheld = _post(Publisher(api, job, names, number), judgement, asked)
+    except NoCheck as refusal:
+        log(f"{refusal} Without a check, this step's exit status carries the verdict.")
+        return judgement.comparison.exit_status if judgement else refusal.exit_status
     finally:
         judgement = judgement or _judge_without_github(parts, names)
         write_summary(judgement, names, withheld and f"Not posted. {withheld}")
@@ -70,6 +74,7 @@ def report_folders(
             write_folder(judgement.comparison, out)
     if withheld:
         log(f"Not posted. {withheld}")
+    return 0
 
 
 def _post(publisher: Publisher, judgement: Judgement, asked: PullRequest | None) -> str:

@@ -137,6 +137,9 @@ def _rerun_notes(parts: dict[Take, Sides], expected: Sequence[Shard]) -> list[st
     attempts = sorted({(take.run_id, take.attempt) for take in parts})
     if len(attempts) < 2:
         return []
+    latest = [sides for take, sides in parts.items() if take[:2] == attempts[-1]]
+    if latest[0].keyword and not any(sides.head.cases or sides.head.checks for sides in latest):
+        return [f"The latest run added nothing: no case matches {latest[0].keyword}"]
     notes = [f"The samples of {len(attempts)} runs of these commits are pooled."]
     if absent := [shard.title for shard in expected if Take(*attempts[-1], shard.id) not in parts]:
         notes.append(f"The latest run added nothing from {', '.join(absent)}.")

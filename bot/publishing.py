@@ -1,10 +1,12 @@
 """Where a judgement goes: the job summary, the two comments and the check."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from warpwatch.baselines.results import Comparison
 from warpwatch.bot.acceptance import Acceptance, apply_acceptances
 from warpwatch.bot.api import Api, CheckPlace
+from warpwatch.bot.connection import Refused
 from warpwatch.bot.eligibility import why_not_measured
 from warpwatch.bot.job import Job, add_to_summary, log
 from warpwatch.bot.judging import Judgement, Subject
@@ -12,6 +14,7 @@ from warpwatch.bot.memory import Measured, marked
 from warpwatch.bot.payloads import PullRequest
 from warpwatch.bot.thread import Thread
 from warpwatch.bot.trusted_settings import trusted_settings
+from warpwatch.errors import WarpwatchError
 from warpwatch.reports.comments import LIMIT, Extras, accuracy_comment, rate_comment
 from warpwatch.reports.escaping import Code, clipped, markdown, url
 from warpwatch.reports.rates import rate_document
@@ -24,6 +27,10 @@ CHECK_RATES = 40_000
 CHECK_ACCURACY = 20_000
 CHECK_TITLE = 200
 NOTICE_ROOM = 2_000
+
+
+class NoCheck(WarpwatchError):
+    """The token may not write a check, as a personal one never may."""
 
 
 def write_summary(judgement: Judgement, names: ProjectNames, remark: str = "") -> None:
@@ -82,9 +89,13 @@ class Publisher:
                 accuracy_comment(comparison, extras, limit),
                 memory,
             )
-            log(f"Posted both comments on pull request {self.number}.")
-        finally:  # A locked conversation must not leave a required check pending.
-            self._conclude(measured.head, comparison, extras)
+        except WarpwatchError:
+            # A locked conversation must not leave a required check pending.
+            with suppress(WarpwatchError):
+                self._conclude(measured.head, comparison, extras)
+            raise
+        log(f"Posted both comments on pull request {self.number}.")
+        self._conclude(measured.head, comparison, extras)
         return ""
 
     def _conclude(self, commit: str, comparison: Comparison, extras: Extras) -> None:
@@ -96,7 +107,10 @@ class Publisher:
     def set_check(self, commit: str, conclusion: str, title: str, summary: str) -> None:
         output = {"title": clipped(title, CHECK_TITLE), "summary": summary}
         fields: dict[str, object] = {"status": "completed", "conclusion": conclusion}
-        self.api.set_check(self._check_on(commit), fields | {"output": output})
+        try:
+            self.api.set_check(self._check_on(commit), fields | {"output": output})
+        except Refused as refusal:
+            raise NoCheck(str(refusal)) from None
         log(f"The check {self.names.check} on {commit[:7]} is {conclusion}.")
 
     def withdraw_check(self, pull: PullRequest) -> None:
@@ -124,7 +138,7 @@ class Publisher:
             line = markdown("These results are for ", Code(shown.head[:7]), ". ", reason)
             if bench_run:
                 line += f" [Follow its run]({url(self.job.run_url(bench_run))})."
-            self.thread.put_notice("WARNING", f"**Outdated.** {line}", memory)
+            self.thread.put_notice(f"⚠️ **Outdated.** {line}", memory)
 
 
 def _is_superseded(measured: Measured, shown: Measured | None) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from warpwatch.bot.api import Api
 from warpwatch.bot.memory import (
@@ -19,7 +19,7 @@ from warpwatch.bot.payloads import Comment
 from warpwatch.workflow_names import ProjectNames
 
 Shape = TypeVar("Shape", bound=Record)
-_NOTICE = re.compile(r"\A> \[!(?:NOTE|WARNING)\]\n> .*\n*")
+_NOTICE = re.compile(r"\A> .*\n*")
 
 
 class Thread:
@@ -53,9 +53,9 @@ class Thread:
         self._keep("rates", rates, memory)
         self._keep("accuracy", accuracy, Record())
 
-    def put_notice(self, level: Literal["NOTE", "WARNING"], line: str, memory: Memory) -> None:
+    def put_notice(self, line: str, memory: Memory) -> None:
         """Set a line of Markdown above the reports, in place of any earlier one."""
-        notice = f"> [!{level}]\n> {line}\n\n" if line else ""
+        notice = f"> {line}\n\n"
         self._keep("rates", notice + self._report("rates"), memory)
         if self._marked("accuracy"):
             self._keep("accuracy", notice + self._report("accuracy"), Record())

@@ -1,10 +1,21 @@
 """Whatever a bench run uploads, the report is posted and the check is not green."""
 
+import functools
 import json
+import operator
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from tests.bot.scene import side
 from warpwatch.bot import artifacts
+from warpwatch.bot.judging import Subject, judge, read_sides
+from warpwatch.bot.trusted_settings import TrustedSettings
+from warpwatch.errors import WarpwatchError
+from warpwatch.reports.comments import accuracy_comment, rate_comment
+from warpwatch.runfile import dump_run
+from warpwatch.settings.github import GithubSettings
 
 
 def replacing(name, content):
@@ -86,3 +97,31 @@ def test_text_that_is_not_unicode_does_not_stop_the_report(scene, pull):
 
     scene.measure(pull, {"gemm": 130}, edit=surrogate)
     assert scene.conclusion(pull.head) == "failure"
+
+
+def places_in(node, path=()):
+    """The path of every value in a JSON document, with one item for each list."""
+    if isinstance(node, dict | list):
+        for key in node if isinstance(node, dict) else range(len(node[:1])):
+            yield (*path, key)
+            yield from places_in(node[key], (*path, key))
+
+
+HEAD = dump_run(side({"gemm": 130.0}, errors={"gemm": 1e-5}))
+ODD_VALUES = [None, -1, 0, 10**400, 1e308, -1e308, float("nan"), "", "\ud800", "x" * 70_000, [], {}]
+
+
+@given(st.sampled_from(list(places_in(json.loads(HEAD)))), st.sampled_from(ODD_VALUES))
+@settings(max_examples=150)
+def test_any_odd_value_in_a_result_gives_a_report_or_a_clear_error(place, value):
+    head = json.loads(HEAD)
+    functools.reduce(operator.getitem, place[:-1], head)[place[-1]] = value
+    base = dump_run(side({"gemm": 100.0}, errors={"gemm": 1e-5}))
+    try:
+        sides = read_sides({"base.json": base.encode(), "head.json": json.dumps(head).encode()})
+    except WarpwatchError:
+        return
+    subject = Subject("a" * 40, "b" * 40, "c" * 40, "develop", "warpwatch.toml")
+    comparison = judge(subject, [sides], TrustedSettings(None, GithubSettings())).comparison
+    for comment in (rate_comment, accuracy_comment):
+        assert 0 < len(comment(comparison).encode()) <= 60_000

@@ -37,6 +37,25 @@ def test_a_rerun_from_githubs_own_button_does_not_inherit_old_arguments(scene, p
     assert scene.bench(run).keyword == ""
 
 
+def test_a_rerun_that_matches_nothing_says_so(scene, pull):
+    run = scene.measure(pull)
+    scene.say(pull, "/perf -k gemmm")
+    scene.bench(run)
+    scene.report(run)
+    assert "no case matches gemmm" in scene.rates(pull)
+    assert scene.conclusion(pull.head) == "success"
+
+
+def test_the_evidence_outlives_a_report_whose_upload_failed(scene, github, pull):
+    run = scene.measure(pull, {"gemm": 130})
+    scene.report(run)
+    github.artifacts.pop()
+    scene.say(pull, "/perf -k layernorm")
+    scene.bench(run)
+    scene.report(run)
+    assert samples(scene, run, "gemm") == 12
+
+
 def test_rolling_again_does_not_erase_a_regression(scene, pull):
     run = scene.measure(pull, {"gemm": 130}, errors={"layernorm": 0.5})
     scene.say(pull, "/perf")
@@ -176,7 +195,7 @@ def test_an_accepted_slowdown_passes_until_a_push_makes_it_worse(scene, pull):
     scene.measure(pull, {"gemm": 130})
     scene.say(pull, "/perf accept gemm fixes an overflow")
     assert scene.conclusion(pull.head) == "success"
-    assert "maintainer: fixes an overflow" in scene.rates(pull)
+    assert "fixes an overflow (by maintainer)" in scene.rates(pull)
 
     for time, conclusion in [(130.5, "success"), (115, "success"), (136, "failure")]:
         scene.push(pull)

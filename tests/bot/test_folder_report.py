@@ -54,6 +54,17 @@ def test_a_job_that_cannot_write_still_gets_its_summary(scene, github, owner, st
     assert "1 of 2 cases is slower" in step.summary
 
 
+@pytest.mark.parametrize(("time", "status"), [(100, 0), (130, 1)])
+def test_with_a_personal_token_the_exit_status_stands_in_for_the_check(
+    scene, github, pull, time, status
+):
+    github.tokens[WRITE].login = "maintainer"
+    folder = results(scene, pull, {"gemm": time, "layernorm": 50})
+    for _ in range(2):
+        assert scene.step(["report", folder, "--pr", pull.number], "", {}).status == status
+    assert (len(github.comments), github.checks) == (2, [])
+
+
 def test_results_of_an_earlier_commit_are_not_posted(scene, github, pull):
     folder = results(scene, pull)
     scene.push(pull)

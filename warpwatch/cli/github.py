@@ -1,6 +1,7 @@
 """`warpwatch github`: the steps that the workflows call."""
 
 import os
+import sys
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -75,7 +76,7 @@ def report(
     if plan_file:
         summarise_shards(job, names, load_plan(plan_file), folders)
     elif folders or number or job.event_name.startswith(("pull_request", "push")):
-        report_folders(job, names, folders or [Path("warpwatch-out")], number, out)
+        sys.exit(report_folders(job, names, folders or [Path("warpwatch-out")], number, out))
     else:
         report_run(job, names, out)
 
