@@ -19,8 +19,8 @@ def results_folder(out: Path | None) -> Path:
             out = cache.root / "results" / _stamp()
         for old in sorted(out.parent.glob("*"))[:-KEPT_RESULTS]:
             shutil.rmtree(old, ignore_errors=True)
-    if not out.exists():
-        out.mkdir(parents=True)
+    out.mkdir(parents=True, exist_ok=True)
+    if not any(out.iterdir()):
         # Inside a working tree, results must not count as uncommitted changes.
         (out / ".gitignore").write_text("*\n")
     return out

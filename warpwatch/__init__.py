@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from warpwatch.errors import WarpwatchError
 
 if TYPE_CHECKING:
-    from warpwatch.api import compare, read
+    from warpwatch.api import compare, history_frame, read
 
-__all__ = ["WarpwatchError", "compare", "read"]
+__all__ = ["WarpwatchError", "compare", "history_frame", "read"]
 
 
 def __getattr__(name: str) -> object:

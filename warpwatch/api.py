@@ -16,9 +16,12 @@ if TYPE_CHECKING:
 FilePath: TypeAlias = str | PathLike[str]
 
 
-def read(path: FilePath, reader: str | None = None) -> Run:
-    """Read a result file. Its format is detected, unless `reader` names it."""
-    return readers.read_file(Path(path), reader)
+def read(path: FilePath, reader: str | None = None, unit: str | None = None) -> Run:
+    """Read a result file. Its format is detected, unless `reader` names it.
+
+    `unit` is for results that the file gives none.
+    """
+    return readers.read_file(Path(path), reader, unit)
 
 
 def compare(
@@ -26,6 +29,7 @@ def compare(
     head: "FilePath | DataFrame | None" = None,
     *,
     reader: str | None = None,
+    unit: str | None = None,
     config: FilePath | None = None,
 ) -> "Comparison":
     """Compare two result files, or two DataFrames in the samples layout.
@@ -42,13 +46,22 @@ def compare(
         settings = load_settings(Path(config))
         gate = gate_for(settings, settings)
     if head is not None:
-        return compare_runs(_run_of(base, reader), _run_of(head, reader), gate)
+        return compare_runs(_run_of(base, reader, unit), _run_of(head, reader, unit), gate)
     if not isinstance(base, str | PathLike):
         raise WarpwatchError("A DataFrame holds one side. Pass the head's as well.")
     return compare_runs(*readers.read_pair(Path(base)), gate)
 
 
-def _run_of(source: "FilePath | DataFrame", reader: str | None) -> Run:
+def history_frame(store: FilePath, branch: str | None = None) -> "DataFrame":
+    """A history store as a table: one row for each result of each run."""
+    from warpwatch.baselines.history.export import to_frame
+    from warpwatch.baselines.history.store import Store
+
+    opened = Store(Path(store))
+    return to_frame(opened, opened.require(branch))
+
+
+def _run_of(source: "FilePath | DataFrame", reader: str | None, unit: str | None) -> Run:
     if isinstance(source, str | PathLike):
-        return read(source, reader)
+        return read(source, reader, unit)
     return readers.read_frame(source)

@@ -11,8 +11,8 @@ class Limits:
     """A row is `unchanged` only once a slowdown this large is ruled out."""
     smallest_change: float = 0.02
     """A change below this is never `slower` or `faster`, however certain."""
-    host_tolerance: float = 0.25
-    host_smallest_change: float = 0.10
+    host_tolerance: float = 0.30
+    host_smallest_change: float = 0.15
     """The same two for the host's time per call, which moves far more between processes."""
     gate: bool = True
     """False for rows that inform but never fail the check."""

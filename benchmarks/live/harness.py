@@ -1,6 +1,7 @@
 """Throwaway projects for the live benchmarks, measured through the real command line."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -65,10 +66,10 @@ class Result:
         return ", ".join(f"{step} {seconds:.1f}" for step, seconds in steps)
 
 
-def run(folder, out):
+def run(folder, out, env):
     started = time.monotonic()
     command = [sys.executable, "-P", "-m", "warpwatch", "run", "--out", out]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, env=os.environ | env, capture_output=True, text=True)
     seconds = time.monotonic() - started
     if not (out / "comparison.json").exists():
         sys.exit(done.stderr)

@@ -6,6 +6,7 @@ python benchmarks/live/run.py OUT STUDY[:RUNS] ...
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import HERE, builtin, edit, project, run
@@ -23,11 +24,16 @@ EXPECTED_FAULTS = {
 }
 
 
-def repeat(folder, out, runs):
-    results = []
-    for number in range(runs):
-        results.append(run(folder, out / str(number)))
-        print(f"{out.name}: {results[-1]}\n  seconds: {results[-1].time_spent()}", flush=True)
+def measure(folder, out, runs, at_once=1):
+    def one(number):
+        # Runs that are to overlap must not share the lock on the device.
+        locks = {"WARPWATCH_LOCKS": str(out / f"locks-{number}")} if at_once > 1 else {}
+        result = run(folder, out / str(number), locks)
+        print(f"{out.name}: {result}\n  seconds: {result.time_spent()}", flush=True)
+        return result
+
+    with ThreadPoolExecutor(at_once) as pool:
+        results = list(pool.map(one, range(runs)))
     red = sum(result.status != 0 for result in results)
     rows = [row for result in results for row in result.rows]
     unsure = sum(row["verdict"] == "unsure" for row in rows)
@@ -37,29 +43,25 @@ def repeat(folder, out, runs):
 
 def sweeps(out, runs):
     """What the sweeps cost."""
-    repeat(project(out / "project", SWEEPS), out, runs)
+    measure(project(out / "project", SWEEPS), out, runs)
 
 
 def everything(out, runs):
-    """What all built-in suites cost."""
-    repeat(project(out / "project", SWEEPS + builtin("models")), out, runs)
+    """What all built-in suites cost, with the tuned Triton kernel besides."""
+    measure(project(out / "project", SWEEPS + builtin("models") + OWN_SUITE, "autotune"), out, runs)
 
 
-def models(out, runs):
-    repeat(project(out / "project", builtin("models")), out, runs)
-
-
-def quiet(out, runs):
+def quiet(out, runs, at_once=1):
     """One commit on both sides, with a tuned Triton kernel."""
-    repeat(project(out / "project", SWEEPS + OWN_SUITE, "autotune"), out, runs)
+    measure(project(out / "project", SWEEPS + OWN_SUITE, "autotune"), out, runs, at_once)
 
 
 def noisy(out, runs):
-    """The same beside a bursty neighbour."""
+    """The same beside a bursty neighbour, and two runs at a time, which disturb each other too."""
     with subprocess.Popen([sys.executable, HERE / "neighbour.py"], stdout=subprocess.PIPE) as other:
         try:
             other.stdout.readline()
-            quiet(out, runs)
+            quiet(out, runs, at_once=2)
         finally:
             other.kill()
 
@@ -69,7 +71,7 @@ def slowdown(out, runs):
     command = "nvcc -O3 -arch=native -shared -Xcompiler -fPIC kernel.cu -o kernel.so"
     folder = project(out / "project", f'[build]\ncommand = "{command}"\n{OWN_SUITE}', "edit")
     edit(folder / "kernel.cu", "STEPS = 200", "STEPS = 209")
-    rows = [row for each in repeat(folder, out, runs) for row in each.rows if not row["figure"]]
+    rows = [row for each in measure(folder, out, runs) for row in each.rows if not row["figure"]]
     print("slowdown:", [f"{row['verdict']} {row['change']:.2%}" for row in rows])
 
 
@@ -77,14 +79,12 @@ def faults(out, runs):
     """Crashes, streams and synchronisations that a graph could hide."""
     folder = project(out / "project", OWN_SUITE, "faults")
     edit(folder / "kernels.py", "EDITED = False", "EDITED = True")
-    for result in repeat(folder, out, runs):
+    for result in measure(folder, out, runs):
         timers = {(case["name"], case["figure"]): case["timer"] for case in result.head["cases"]}
         for row in result.rows:
             key = row["name"], row["figure"] or ""
             expected = EXPECTED_FAULTS.get(key)
-            print(
-                f"  {key} by {timers.get(key)}: {row['verdict']}, expected {expected}; {row['change']} {row['reason']}"
-            )
+            print(f"  {key} by {timers.get(key)}: {row['verdict']}, expected {expected}")
 
 
 def do_bench(_out, runs):
@@ -96,7 +96,7 @@ def do_bench(_out, runs):
 
 
 if __name__ == "__main__":
-    studies = (sweeps, everything, models, quiet, noisy, slowdown, faults, do_bench)
+    studies = (sweeps, everything, quiet, noisy, slowdown, faults, do_bench)
     by_name = {study.__name__: study for study in studies}
     for argument in sys.argv[2:]:
         name, _, count = argument.partition(":")

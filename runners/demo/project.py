@@ -35,19 +35,30 @@ env = {{ OMP_NUM_THREADS = "1" }}
 
 [measure]
 device = "{device}"
-
+"""
+_STACK = """
 [stack]
 gemm = "tinykernels:gemm"
 layernorm = "tinykernels:layernorm"
 model = "tinykernels.models:accelerate"
 """
-_SUITE = """
+_BUILTIN_SUITE = """
 [[suite]]
 name = "{0}"
 builtin = "{0}"
 dtypes = ["fp32"]
 autotunes = false
 """
+_OWN_SUITE = """
+[[suite]]
+name = "quick"
+python = "perf/quick.py"
+"""
+_NOTES = (
+    ("README.md", "Skinny GEMM and layernorm, in C and CUDA.\n"),
+    (".gitignore", "*.so\n"),
+    ("BUILDING.md", "Run `python build.py c` or `python build.py cuda`.\n"),
+)
 
 
 @dataclass(frozen=True)
@@ -67,13 +78,33 @@ def survey_machine() -> Machine:
     if cuda and not shutil.which(os.environ.get("NVCC", "nvcc")):
         cuda = False
         advice.append("To run the CUDA kernels on this GPU, put nvcc on the PATH.")
-    if not cuda and not shutil.which(os.environ.get("CC", "cc")):
+    if not shutil.which(os.environ.get("CC", "cc")):
         raise WarpwatchError("The demo needs a C compiler, and cc is not on the PATH. Install one.")
     return Machine(cuda, models, advice)
 
 
 def create_project(folder: Path, machine: Machine) -> Project:
     """`develop` holds the library, and the checked-out branch one commit for each edit."""
+    suites = ["skinny_gemm", "layernorm", *(["models"] if machine.models else [])]
+    settings = _settings(machine.cuda) + _STACK + "".join(map(_BUILTIN_SUITE.format, suites))
+    repository = _start(folder, settings)
+    repository.run("checkout", "-q", "-b", HEAD_BRANCH)
+    for patch in _edits():
+        _apply(repository, patch)
+    return open_project(folder / FILE_NAME)
+
+
+def create_history_project(folder: Path) -> Project:
+    """The edits on `develop` itself, among commits that change no code."""
+    repository = _start(folder, _settings(cuda=False) + _OWN_SUITE)
+    for patch, (name, text) in zip(_edits(), _NOTES, strict=True):
+        (folder / name).write_text(text, encoding="utf-8")
+        _commit(repository, f"Add {name}")
+        _apply(repository, patch)
+    return open_project(folder / FILE_NAME)
+
+
+def _start(folder: Path, settings: str) -> Repository:
     if folder.exists() and not (folder / _MARKER).exists():
         raise WarpwatchError(f"{folder}: this is not the demo's own folder. Choose another --out.")
     shutil.rmtree(folder, ignore_errors=True)
@@ -83,28 +114,32 @@ def create_project(folder: Path, machine: Machine) -> Project:
     (folder / _MARKER).touch()
     litter = shutil.ignore_patterns("__pycache__")
     shutil.copytree(_HERE / "library", folder, ignore=litter, dirs_exist_ok=True)
-    (folder / FILE_NAME).write_text(_settings(machine), encoding="utf-8")
-    commit(repository, "Add the kernels")
-    repository.run("checkout", "-q", "-b", HEAD_BRANCH)
-    for patch in sorted((_HERE / "edits").glob("*.patch")):
-        repository.run("apply", patch)
-        commit(repository, patch.read_text().partition("\n")[0])
-    return open_project(folder / FILE_NAME)
+    (folder / FILE_NAME).write_text(settings, encoding="utf-8")
+    _commit(repository, "Add the kernels")
+    return repository
 
 
-def commit(repository: Repository, subject: str) -> None:
+def _edits() -> list[Path]:
+    return sorted((_HERE / "edits").glob("*.patch"))
+
+
+def _apply(repository: Repository, patch: Path) -> None:
+    repository.run("apply", patch)
+    _commit(repository, patch.read_text().partition("\n")[0])
+
+
+def _commit(repository: Repository, subject: str) -> None:
     repository.run("add", "-A", "--force")
     repository.run("commit", "-q", "-m", subject)
 
 
-def _settings(machine: Machine) -> str:
-    suites = ["skinny_gemm", "layernorm", *(["models"] if machine.models else [])]
+def _settings(cuda: bool) -> str:
     return _SETTINGS.format(
         base_branch=BASE_BRANCH,
-        backend="cuda" if machine.cuda else "c",
+        backend="cuda" if cuda else "c",
         python=json.dumps(sys.executable, ensure_ascii=False),
-        device="gpu" if machine.cuda else "cpu",
-    ) + "".join(map(_SUITE.format, suites))
+        device="gpu" if cuda else "cpu",
+    )
 
 
 def _pytorch_sees_cuda() -> bool:

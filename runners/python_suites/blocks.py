@@ -16,10 +16,10 @@ MAX_WALL_CALLS = 100_000
 HOST_CALLS = 16
 LONG_CALL = 5e-3
 """A call this long averages its own noise, and needs few rounds."""
-ROUNDS = {"graph": 4, "events": 6, "wall": 8}
+ROUNDS = {"graph": 3, "events": 6, "wall": 8}
 FEWEST_ROUNDS = 3
-SAME_SIZE = 2.0
-"""Sides within this factor get equal blocks, so that a block's fixed cost cancels."""
+LONGEST_BLOCK = 10
+"""How many times its aim the slower side's block may last, to give the faster side enough."""
 STILL_WARMING = 1.03
 
 
@@ -29,13 +29,14 @@ class Blocks:
 
     timer: str
     caches: tuple[str, ...]
-    calls: dict[SideName, int]
+    calls: int
+    """The same on both sides: a block's fixed costs would otherwise look like a change."""
     host_calls: int
     long_calls: bool
 
-    @property
-    def rounds(self) -> int:
-        return FEWEST_ROUNDS if self.long_calls else ROUNDS[self.timer]
+    def rounds(self, confirming: bool) -> int:
+        """Few cases need confirming, and short rounds are cheap beside starting the processes."""
+        return FEWEST_ROUNDS if self.long_calls else ROUNDS[self.timer] * (1 + confirming)
 
     @property
     def figures(self) -> list[tuple[str, str, str | None]]:
@@ -46,11 +47,11 @@ class Blocks:
         ]
         return figures if self.timer == "wall" else [*figures, (HOST, "wall", None)]
 
-    def request(self, side: SideName) -> Message:
+    def request(self) -> Message:
         return {
             "timer": self.timer,
             "caches": self.caches,
-            "calls": self.calls.get(side) or min(self.calls.values()),
+            "calls": self.calls,
             "host_calls": self.host_calls,
         }
 
@@ -68,10 +69,7 @@ def choose_blocks(
     seconds = {side: probe["wall" if wall else "device"] for side, probe in probes.items()}
     slowest, fastest = max(seconds.values()), min(seconds.values())
     block, most = (WALL_BLOCK, MAX_WALL_CALLS) if wall else (DEVICE_BLOCK, MAX_DEVICE_CALLS)
-    calls = {
-        side: min(most, math.ceil(block / (slowest if slowest < SAME_SIZE * fastest else own)))
-        for side, own in seconds.items()
-    }
+    calls = min(most, math.ceil(block / fastest), math.ceil(LONGEST_BLOCK * block / slowest))
     longest_wall = max(probe["wall"] for probe in probes.values())
     return Blocks(
         timer,

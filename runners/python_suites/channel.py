@@ -148,7 +148,7 @@ class Worker:
 
     def _tail(self) -> str:
         """What it printed before the last heading belongs to other cases."""
-        _, heading, after = log_tail(self.log).rpartition(CASE_HEADING)
+        _, heading, after = log_tail(self.log, lines=20).rpartition(CASE_HEADING)
         return after.partition("\n")[2] if heading else after
 
 

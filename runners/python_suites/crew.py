@@ -7,11 +7,14 @@ from pathlib import Path
 
 from warpwatch.records import SideName
 from warpwatch.runners.bench import Bench
+from warpwatch.runners.builds.variables import expanded
 from warpwatch.runners.python_suites.channel import Parent, Worker, install_worker, stop_workers
 from warpwatch.runners.wave import Wave
 
 IMPORT_SECONDS = 600
 """PyTorch on a cold network disk can take minutes."""
+_KEEP_FORKABLE = {"PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
+"""Without it, importing transformers can start the GPU runtime."""
 
 
 class Crew:
@@ -20,8 +23,7 @@ class Crew:
 
     def __init__(self, bench: Bench, env: dict[str, str], preload: Sequence[str]) -> None:
         self._bench = bench
-        # Otherwise importing transformers can start the GPU runtime, which rules out forking.
-        self._env = {"PYTORCH_NVML_BASED_CUDA_CHECK": "1", **bench.device.env, **env}
+        self._env = env
         self._preload = preload
         self._arguments = install_worker(bench.sides.scratch)
         self._parents: dict[tuple[SideName, int], Parent] = {}
@@ -34,10 +36,8 @@ class Crew:
     def size(self) -> int:
         return sum(worker.alive for worker in self._workers.values())
 
-    def start_parents(self, wave: Wave, also_confirming: bool) -> None:
-        numbers = {self._parent_number(wave.number, slot) for slot in range(wave.processes)}
-        if also_confirming:
-            numbers |= {self._parent_number(1, slot) for slot in range(wave.processes)}
+    def start_parents(self, waves: Sequence[int], processes: int) -> None:
+        numbers = {self._parent_number(wave, slot) for wave in waves for slot in range(processes)}
         for number in sorted(numbers):
             for side in self._bench.playing:
                 self._parent(side, number)
@@ -89,9 +89,11 @@ class Crew:
         parent = self._parents.get((side, number))
         if parent is None or not parent.alive:
             log = self._log(f"{side}-parent-{self._bench.ledger.new_label()}")
-            parent = self._parents[side, number] = Parent(
-                self._bench.sides.by_name[side], self._arguments, self._env, self._preload, log
-            )
+            built = self._bench.sides.by_name[side]
+            own = expanded(self._env, {**built.host.variables, **built.variables})
+            env = {**_KEEP_FORKABLE, **self._bench.device.env, **own}
+            parent = Parent(built, self._arguments, env, self._preload, log)
+            self._parents[side, number] = parent
         return parent
 
     def _log(self, name: str) -> Path:

@@ -24,18 +24,20 @@ class WorkerSource:
     def __init__(self, suites: Sequence[specs.WorkerSuite], bench: Bench) -> None:
         self._suites, self._bench = suites, bench
         self._stack = bench.sides.settings.stack
-        preload = specs.preloads(suites, bench.sides.by_name[bench.playing[-1]].folder)
+        preload = specs.preloads(suites, self._stack, bench.sides.by_name[bench.playing[-1]].folder)
         self._crew = Crew(bench, suites[0].env, preload)
         self._specs = {suite.name: specs.spec_of(suite, self._stack) for suite in suites}
         self._subjects: list[Subject] = []
         self._originals: dict[str, Listing] = {}
         """For edited suites: the cases of the base's own version."""
+        # Every source's parents import side by side. With cores to spare, so do those that
+        # will confirm.
+        processes = bench.sides.settings.measure.processes
+        spare_cores = (psutil.cpu_count() or 1) >= 3 * processes
+        self._crew.start_parents([0, 1] if spare_cores else [0], processes)
 
     def prepare(self, wave: Wave) -> None:
         self._bench.progress.stage("Loading " + ", ".join(self._specs))
-        # With cores to spare, the confirming parents' imports cost no time now.
-        spare_cores = (psutil.cpu_count() or 1) >= 3 * wave.processes
-        self._crew.start_parents(wave, also_confirming=spare_cores)
         self._crew.wait_for_parents()
 
     def measure(self, wave: Wave) -> None:
@@ -44,7 +46,7 @@ class WorkerSource:
         subjects = [s for s in self._subjects if wave.number == 0 or wave.wants(s.key)]
         if subjects and not wave.out_of_time:
             self._bench.progress.stage(wave.title(", ".join(self._specs)), len(subjects))
-            self._crew.start_parents(wave, also_confirming=False)
+            self._crew.start_parents([wave.number], wave.processes)
             self._crew.wait_for_parents()
         for subject in subjects:
             if wave.out_of_time:

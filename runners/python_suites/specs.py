@@ -15,10 +15,11 @@ WorkerSuite = BuiltinSuiteSettings | PythonSuiteSettings
 
 _STACK_KEYS = {"models": "model", "skinny_gemm": "gemm", "layernorm": "layernorm"}
 _MODEL_MODULES = [f"transformers.models.{m}.modeling_{m}" for m in ("resnet", "bert", "llama")]
+_KERNEL_MODULES = ["torch", "triton"]
 _HEAVY_IMPORTS = {
-    "torch": "torch",
-    "triton": "triton",
-    "transformers": "transformers.modeling_utils",
+    "torch": _KERNEL_MODULES,
+    "triton": _KERNEL_MODULES,
+    "transformers": ["transformers.modeling_utils"],
 }
 
 
@@ -36,18 +37,19 @@ def share_processes(suites: Sequence[WorkerSuite]) -> list[list[WorkerSuite]]:
     return [sorted(group, key=_is_models) for group in groups.values()]
 
 
-def preloads(suites: Sequence[WorkerSuite], folder: Path) -> list[str]:
+def preloads(suites: Sequence[WorkerSuite], stack: StackSettings, folder: Path) -> list[str]:
     """The slow imports that a parent can do once for all of its children."""
     modules = []
     for suite in suites:
         if isinstance(suite, BuiltinSuiteSettings):
-            modules += ["torch", *(_MODEL_MODULES if _is_models(suite) else ())]
+            modules += ["torch"] if unset_stack_key(suite, stack) else _KERNEL_MODULES
+            modules += _MODEL_MODULES if _is_models(suite) else []
         elif (folder / suite.python).is_file():
             text = (folder / suite.python).read_text(errors="replace")
             imported = re.findall(r"^\s*(?:import|from) (\w+)", text, re.MULTILINE)
             # A file that sets variables may need to do so before its imports.
             if "environ[" not in text:
-                modules += [_HEAVY_IMPORTS[name] for name in imported if name in _HEAVY_IMPORTS]
+                modules += [each for name in imported for each in _HEAVY_IMPORTS.get(name, ())]
     return list(dict.fromkeys(modules))
 
 

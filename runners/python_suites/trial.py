@@ -96,7 +96,8 @@ class Trial:
 
     def _arm(self, blocks: Blocks) -> Blocks:
         attempts = self._caller.going
-        self._caller.together(attempts, "arm", lambda each: blocks.request(each.worker.side))
+        request = {**blocks.request(), "core": self._wave.chance.randrange(1 << 16)}
+        self._caller.together(attempts, "arm", lambda _: request)
         refusing = [attempt for attempt in attempts if "uncapturable" in attempt.facts]
         if not refusing:
             return blocks
@@ -115,9 +116,10 @@ class Trial:
 
     def _measure(self, blocks: Blocks) -> None:
         device = self._bench.device
+        rounds = blocks.rounds(confirming=self._wave.number > 0)
         labels: list[int] = []
         repeats = {"disturbed": SPARE_ROUNDS, "warming": SPARE_ROUNDS}
-        while len(labels) < blocks.rounds and self._caller.going:
+        while len(labels) < rounds and self._caller.going:
             mark = device.mark()
             self._caller.in_turn(self._order(), "time", lambda _: {})
             if repeats["disturbed"] and device.disturbance(mark, self._own_processes()):
@@ -127,7 +129,7 @@ class Trial:
             labels.append(self._bench.ledger.new_label())
             for attempt in self._caller.going:
                 attempt.rounds[labels[-1]] = attempt.facts["seconds"]
-            if len(labels) == blocks.rounds and repeats["warming"] and self._warming_up(labels):
+            if len(labels) == rounds and repeats["warming"] and self._warming_up(labels):
                 repeats["warming"] -= 1
                 for attempt in self._caller.going:
                     del attempt.rounds[labels[0]]

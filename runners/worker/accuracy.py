@@ -154,7 +154,8 @@ def _figures(got: Any, wanted: Any) -> list[float]:
         lists = [abs(a - b) for a, b in zip(got, wanted)], [abs(b) for b in wanted]
         return [sum(x * x for x in part) for part in lists] + [max(part) for part in lists]
     parts = abs(got - wanted), abs(wanted)
-    return [float((part * part).sum()) for part in parts] + [float(part.max()) for part in parts]
+    figures = [(part * part).sum() for part in parts] + [part.max() for part in parts]
+    return [float(figure) for figure in figures]  # Only now, since each of them waits for a GPU.
 
 
 def _finite_part(label: str, got: Any, wanted: Any, equal_nan: bool) -> tuple[Any, Any]:

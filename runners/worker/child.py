@@ -7,6 +7,7 @@ import gc
 import os
 import random
 import sys
+import textwrap
 import traceback
 import zlib
 from contextlib import suppress
@@ -18,6 +19,7 @@ from warpwatch import suite
 from . import accuracy, gpu, loading, protocol, provenance, timers
 from .protocol import CASE_HEADING, Inbox, Message
 
+_LONGEST_REASON = 200
 _OUT_OF_MEMORY = ("out of memory", "alloc_failed", "can't allocate memory", "outofmemory")
 
 
@@ -46,7 +48,7 @@ def _answer(child: Child, request: Message) -> Message:
         summary = traceback.format_exception_only(type(error), error)[-1].strip().splitlines()[0]
         lacks_memory = any(sign in summary.lower() for sign in _OUT_OF_MEMORY)
         return {
-            "error": summary,
+            "error": textwrap.shorten(summary, _LONGEST_REASON, placeholder=" …"),
             "out_of_memory": lacks_memory or isinstance(error, MemoryError),
             "broken": not gpu.is_usable(),
         }
@@ -109,7 +111,7 @@ class Child:
         """Compile and tune, as first calls do, and check the output."""
         work = self._workload
         output = work.function(*work.args)
-        gpu.synchronize()
+        gpu.synchronize()  # It may have used a stream of its own.
         reply: Message = {}
         if reference:
             reply["check"] = accuracy.check(self._case, work, output, Path(reference))
@@ -129,10 +131,10 @@ class Child:
         """Time a few calls roughly, for choosing the timer and the size of a block."""
         return timers.probe(self._workload, self._on_gpu)
 
-    def arm(self, timer: str, caches: list[str], calls: int, host_calls: int) -> Message:
+    def arm(self, **blocks: Any) -> Message:
         self._timers = []
         try:
-            self._timers = timers.make(self._workload, timer, caches, calls, host_calls)
+            self._timers = timers.make(self._workload, **blocks)
         except gpu.Uncapturable as refusal:
             print(f"No graph: {refusal}")
             return {"uncapturable": str(refusal), "broken": not gpu.is_usable()}

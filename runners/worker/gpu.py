@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from itertools import cycle, islice
 from typing import Any
 
 from .arrays import is_tensor, leaves
@@ -16,6 +17,7 @@ _ALIGNMENT = 512  # What PyTorch's allocator promises, and so what kernels may r
 _MAX_SHIFT = 1 << 21
 _SPARE_MEMORY = 1 / 32
 """The share of the device that an idle process may keep cached. Freeing it is slow."""
+_CALIBRATION_TICKS = 2_000_000
 _INFINITY_CACHE = 256 << 20
 """AMD's last-level cache, behind the L2 that PyTorch reports."""
 
@@ -98,26 +100,36 @@ def evict_cache() -> None:
 def stall(seconds: float) -> None:
     """Keep the device busy, so that the host can queue the timed work before it is due."""
     if hasattr(torch().cuda, "_sleep"):
-        torch().cuda._sleep(int(seconds * 2e9))  # Cycles: a slower clock only waits longer.
+        torch().cuda._sleep(int(seconds * _ticks_per_second()))
     else:
         evict_cache()
 
 
-def scattered_copies(args: tuple[Any, ...], count: int) -> list[tuple[Any, ...]]:
-    """The arguments `count` times, each tensor at another, random place but laid out as before.
+def scattered_copies(
+    args: tuple[Any, ...], count: int, distinct: Callable[[int], int]
+) -> list[tuple[Any, ...]]:
+    """The arguments `count` times, with each tensor at random places but laid out as before.
 
-    Where its buffers land moves a kernel by several percent, steadily.
+    Where its buffers land moves a kernel by several percent, steadily. `distinct` tells from a
+    storage's size how many places it cycles through.
     """
-    blocks: dict[int, tuple[Any, int, int]] = {}
+    blocks: dict[int, tuple[Any, range]] = {}
 
     def copies(tensor: Any) -> list[Any]:
         storage = tensor.untyped_storage()
         if storage.data_ptr() not in blocks:  # Views of one storage stay views of one.
-            blocks[storage.data_ptr()] = _repeat_storage(storage, count)
-        block, shift, pitch = blocks[storage.data_ptr()]
-        typed, width = block.view(tensor.dtype), tensor.element_size()
-        starts = ((shift + n * pitch) // width + tensor.storage_offset() for n in range(count))
-        return [typed.as_strided(tensor.shape, tensor.stride(), start) for start in starts]
+            places = min(count, distinct(storage.nbytes()))
+            blocks[storage.data_ptr()] = _repeat_storage(storage, places)
+        block, starts = blocks[storage.data_ptr()]
+        typed, width, offset = (
+            block.view(tensor.dtype),
+            tensor.element_size(),
+            tensor.storage_offset(),
+        )
+        views = [
+            typed.as_strided(tensor.shape, tensor.stride(), n // width + offset) for n in starts
+        ]
+        return list(islice(cycle(views), count))
 
     columns = [copies(arg) if _is_plain(arg) else [arg] * count for arg in args]
     return list(zip(*columns)) if args else [()] * count
@@ -128,7 +140,6 @@ def capture(work: Callable[[], Any], warm_up: Callable[[], Any]) -> tuple[Any, A
     cuda = torch().cuda
     with cuda.stream(_capture_stream()):
         warm_up()  # Libraries make a workspace for each stream, which they cannot while captured.
-        cuda.synchronize()
         try:
             return _record(work, _pool_keeper().pool())
         except Exception as error:
@@ -181,20 +192,21 @@ def _capture_stream() -> Any:
     return cuda.ExternalStream(handle.value)
 
 
-def _repeat_storage(storage: Any, count: int) -> tuple[Any, int, int]:
+def _repeat_storage(storage: Any, count: int) -> tuple[Any, range]:
     size = storage.nbytes()
     pitch = -(-size // _ALIGNMENT) * _ALIGNMENT
     shift = _chance.randrange(0, _MAX_SHIFT, _ALIGNMENT)
     block = torch().empty(_MAX_SHIFT + count * pitch, dtype=torch().uint8, device=storage.device)
     source = block.new_empty(0).set_(storage)
     block.as_strided((count, size), (pitch, 1), shift).copy_(source)
-    return block, shift, pitch
+    return block, range(shift, shift + count * pitch, pitch)
 
 
 def _is_plain(arg: Any) -> bool:
     return (
         type(arg) is torch().Tensor
         and arg.is_cuda
+        and arg.numel() > 0
         and arg.layout == torch().strided
         and not (arg.requires_grad or arg.is_quantized or vars(arg))
     )
@@ -207,6 +219,20 @@ def _memory(kind: str, moment: str) -> int:
 @cache
 def _properties() -> Any:
     return torch().cuda.get_device_properties(torch().cuda.current_device())
+
+
+@cache
+def _ticks_per_second() -> float:
+    """Most GPUs count core cycles, but some of AMD's have a far slower clock for it."""
+    if not torch().version.hip:
+        return 2e9  # A slower core only waits longer.
+    start, end = (torch().cuda.Event(enable_timing=True) for _ in range(2))
+    for _ in range(2):  # The first launch loads the kernel.
+        start.record()
+        torch().cuda._sleep(_CALIBRATION_TICKS)
+        end.record()
+    synchronize()
+    return 1e3 * _CALIBRATION_TICKS / float(start.elapsed_time(end))
 
 
 @cache

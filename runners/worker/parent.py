@@ -96,6 +96,7 @@ class _Parent:
             # A child that needs the module meets the same error, and reports it with its case.
             with suppress(Exception):
                 import_module(name)
+        _hash_triton()
         # Without a heavy import to save, a new interpreter is as quick and more independent.
         self._may_fork = any(name in sys.modules for name in modules) and _fork_is_safe()
         if modules and not self._may_fork:
@@ -142,6 +143,13 @@ class _Parent:
         os.close(member.requests)
         os.close(member.replies.descriptor)
         protocol.send(self._replies, number, {"exit": status})
+
+
+def _hash_triton() -> None:
+    """Triton hashes its own files at a process's first kernel, which takes about a second."""
+    for home in ("triton.runtime.cache", "triton.compiler.compiler"):  # It moved in 3.5.
+        with suppress(Exception):
+            sys.modules[home].triton_key()
 
 
 def _kill(pid: int) -> None:

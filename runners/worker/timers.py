@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import os
+import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from itertools import cycle, islice
-from time import perf_counter
 from typing import Any
 
 from warpwatch.suite import Workload
@@ -18,12 +20,14 @@ Timer = Callable[[], float]
 
 _PROBE_SECONDS = 0.002
 _PROBE_CALLS = 8
-_MIN_STALL, _MAX_STALL = 50e-6, 5e-3
+_MIN_STALL, _MAX_STALL = 100e-6, 5e-3
 _LONG_BLOCK = 1e-3
 """A block this long outweighs whatever the process before it left in the caches."""
 _CACHE_LAPS = 4
 """A cold rotation covers the cache this many times, as its lines are not evicted in order."""
 _WARM_COPIES = 8
+_LARGEST_COPIED = 1 << 29
+_BUSY_SHARE, _REST_SECONDS, _REST_TRIES = 0.1, 2e-3, 25
 _POISON = 0xFF
 """A byte that makes NaN of every floating-point type."""
 
@@ -42,50 +46,51 @@ def probe(work: Workload, on_gpu: bool) -> Message:
     return {"timer": "wall" if elsewhere else "graph", "wall": wall, "device": device}
 
 
-def make(work: Workload, timer: str, caches: list[str], calls: int, host_calls: int) -> list[Timer]:
+def make(
+    work: Workload, timer: str, caches: list[str], calls: int, host_calls: int, core: int
+) -> list[Timer]:
     """A timer for each cache state, and after them the host's, where the device's would hide it."""
     if timer == "wall":
         return [WallTimer(work, calls)]
     if not gpu.in_use():
         raise ValueError(f'timer = "{timer}" needs tensors on a GPU; set timer = "auto"')
     kind = GraphTimer if timer == "graph" else EventTimer
-    made: list[Timer] = [
-        *(kind(work, cache, calls) for cache in caches),
-        HostTimer(work, host_calls),
-    ]
+    made: list[Timer] = [kind(work, cache, calls) for cache in caches]
     gpu.synchronize()
-    return made
+    return [*made, partial(_on_core, core, WallTimer(work, host_calls, host_only=True))]
+
+
+def _on_core(number: int, timer: Timer) -> float:
+    """Cores differ in speed from moment to moment, so a round's processes all use the same one."""
+    allowed = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {allowed[number % len(allowed)]})
+    try:
+        return timer()
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 class WallTimer:
-    def __init__(self, work: Workload, calls: int) -> None:
-        self._work, self._calls = work, calls
+    """With `host_only`, the time to issue a call: launch overhead, and any wait for the device."""
+
+    def __init__(self, work: Workload, calls: int, host_only: bool = False) -> None:
+        self._work, self._calls, self._host_only = work, calls, host_only
 
     def __call__(self) -> float:
         function, args = self._work.function, self._work.args
         if self._calls > 1:
             function(*args)  # Another process had the caches since the last block.
         gpu.synchronize()
-        start = perf_counter()
+        helpers_before = _helper_seconds()
+        start = time.perf_counter()
         for _ in range(self._calls):
             function(*args)
-        self._finish()
-        return max(perf_counter() - start, 1e-9) / self._calls
-
-    def _finish(self) -> None:
+        issued = time.perf_counter()
         gpu.synchronize()
-
-
-class HostTimer(WallTimer):
-    """How long the host takes to issue a call: launch overhead, and any wait for the device."""
-
-    def __call__(self) -> float:
-        seconds = super().__call__()
-        gpu.synchronize()
-        return seconds
-
-    def _finish(self) -> None:
-        pass
+        seconds = (issued if self._host_only else time.perf_counter()) - start
+        if _helper_seconds() - helpers_before > _BUSY_SHARE * seconds:
+            _let_helpers_rest()
+        return max(seconds, 1e-9) / self._calls
 
 
 class EventTimer:
@@ -104,11 +109,11 @@ class EventTimer:
         elif self._block_seconds < _LONG_BLOCK:
             self._launch()
         gpu.stall(min(_MIN_STALL + 2 * self.host_seconds, _MAX_STALL))
-        queueing = perf_counter()
+        queueing = time.perf_counter()
         self._start.record()
         self._launch()
         self._end.record()
-        self.host_seconds = perf_counter() - queueing
+        self.host_seconds = time.perf_counter() - queueing
         gpu.synchronize()
         self._block_seconds = max(float(self._start.elapsed_time(self._end)) / 1e3, 1e-9)
         return self._block_seconds / self._calls
@@ -129,7 +134,6 @@ class GraphTimer(EventTimer):
             super()._launch, warm_up=lambda: work.function(*self._copies[0])
         )
         self._check_replay(self._outputs[-1], self._copies[(calls - 1) % len(self._copies)])
-        self()
 
     def _launch(self) -> Any:
         self._graph.replay()
@@ -152,10 +156,27 @@ class GraphTimer(EventTimer):
 
 def _rotation(args: tuple[Any, ...], cold: bool, calls: int) -> list[tuple[Any, ...]]:
     """Copies of the inputs: enough to outrun the cache, or few enough to stay in it."""
-    size = max(gpu.size_of(args), 1)
-    if cold:
-        count = math.ceil(_CACHE_LAPS * gpu.cache_size() / size)
-    else:
-        count = min(_WARM_COPIES, gpu.cache_size() // (8 * size))
-    count = min(count, calls)
-    return gpu.scattered_copies(args, count) if count > 1 else [args]
+    cache = gpu.cache_size()
+    if not cold:
+        count = min(calls, _WARM_COPIES, cache // (8 * max(gpu.size_of(args), 1)))
+        return gpu.scattered_copies(args, count, lambda _: count) if count > 1 else [args]
+
+    def distinct(size: int) -> int:
+        # Even a tensor that outruns the cache by itself gets a second place to be timed in.
+        return max(math.ceil(_CACHE_LAPS * cache / size), 2 if size < _LARGEST_COPIED else 1)
+
+    return gpu.scattered_copies(args, calls, distinct) if calls > 1 else [args]
+
+
+def _helper_seconds() -> float:
+    """The CPU time of this process's other threads."""
+    return time.process_time() - time.thread_time()
+
+
+def _let_helpers_rest() -> None:
+    """OpenMP's threads spin on after their work, into the next process's block."""
+    for _ in range(_REST_TRIES):
+        before = _helper_seconds()
+        time.sleep(_REST_SECONDS)
+        if _helper_seconds() - before < _BUSY_SHARE * _REST_SECONDS:
+            return

@@ -10,7 +10,18 @@ import click
 
 from warpwatch.errors import WarpwatchError
 
-_COMMANDS = ("bisect", "compare", "demo", "doctor", "github", "history", "init", "read", "run")
+_COMMANDS = (
+    "run",
+    "compare",
+    "read",
+    "demo",
+    "doctor",
+    "variants",
+    "init",
+    "github",
+    "history",
+    "bisect",
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -23,10 +23,13 @@ def demo(out: Path, output_format: str) -> None:
     The kernels are CUDA where there is an NVIDIA GPU, and C otherwise. Exits with 0 if the demo
     itself worked, although its report is red.
     """
+    from warpwatch.baselines.history.series import read_tracks
     from warpwatch.cli.progress import terminal_progress
     from warpwatch.errors import NoResultError
+    from warpwatch.reports.history.site import write_site
     from warpwatch.runners.demo.findings import findings, has_worked
-    from warpwatch.runners.demo.project import create_project, survey_machine
+    from warpwatch.runners.demo.history import measure_history
+    from warpwatch.runners.demo.project import BASE_BRANCH, create_project, survey_machine
     from warpwatch.runners.job import Request, run_job
     from warpwatch.runners.results_folder import logs_folder, results_folder
 
@@ -38,9 +41,13 @@ def demo(out: Path, output_format: str) -> None:
     comparison = publish(base, head, output_format, out)
     if comparison is None or not has_worked(comparison):
         raise NoResultError(f"The demo could not measure every case. See the logs in {out}.")
+    with terminal_progress() as progress:
+        store = measure_history(out / "history", progress)
+    write_site(read_tracks(store, BASE_BRANCH), out / "trends")
     lines = [
         "\nWhat the report makes of the branch:",
         *(f"  {finding}" for finding in findings(comparison)),
+        f"The trend site, from measuring the edits one by one: {out / 'trends' / 'index.html'}",
         f"To try an edit of your own, change a kernel in {project.root} and run `warpwatch run`.",
         *machine.advice,
     ]

@@ -22,6 +22,11 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--head", metavar="REF", help="[default: the working tree, as it is]")
 @keyword_option
 @click.option("--precise", is_flag=True, help="Allow three times the budget and the waves.")
+@click.option(
+    "--store",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Judge the head by the history in this folder, and build the base only for suspects.",
+)
 @config_option
 @format_option
 @out_option
@@ -36,6 +41,7 @@ def run(
     head: str | None,
     keyword: str,
     precise: bool,
+    store: Path | None,
     config: Path | None,
     output_format: str,
     out: Path | None,
@@ -58,6 +64,7 @@ def run(
     from warpwatch.runners.job import Request, run_job
     from warpwatch.runners.results_folder import logs_folder, results_folder
     from warpwatch.runners.shards import Shard
+    from warpwatch.runners.stored_job import baselines_in, run_against_history
 
     plan = load_plan(plan_file) if plan_file else None
     if plan:
@@ -76,7 +83,15 @@ def run(
     with terminal_progress() as progress:
         for note in archive.import_builds(import_builds) if import_builds else ():
             progress.say(note)
-        before, after = run_job(project, request, progress)
+        if store:
+            before, after = run_against_history(project, request, progress, baselines_in(store))
+        else:
+            before, after = run_job(project, request, progress)
+    if import_builds and any(side.build and not side.build.cached for side in (before, after)):
+        after.notes.append(
+            "An imported build did not fit this runner, so it was made again. Give both jobs the "
+            "same image, Python packages and WARPWATCH_CACHE."
+        )
     if plan and plan.branch:
         before.ref = plan.branch
     comparison = publish(before, after, output_format, out)

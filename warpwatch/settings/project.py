@@ -1,7 +1,7 @@
 """The whole of warpwatch.toml."""
 
 from collections import Counter
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Discriminator, Field, Tag, field_validator
 
@@ -19,6 +19,7 @@ from warpwatch.settings.python_suite import (
     StackSettings,
 )
 from warpwatch.settings.section import Section
+from warpwatch.settings.variant import VariantSettings
 
 SUITE_KINDS = ("builtin", "python", "command")
 
@@ -53,15 +54,16 @@ class Settings(Section):
     history: HistorySettings = HistorySettings()
     suite: list[AnySuite] = Field(default_factory=list)
     rule: list[RuleSettings] = Field(default_factory=list)
+    variant: list[VariantSettings] = Field(default_factory=list)
     aliases: dict[str, str] = Field(default_factory=dict)
 
-    @field_validator("suite")
+    @field_validator("suite", "variant")
     @classmethod
-    def _names_differ(cls, suites: list[AnySuite]) -> list[AnySuite]:
-        for name, count in Counter(suite.name for suite in suites).items():
+    def _names_differ(cls, tables: list[Any]) -> list[Any]:
+        for name, count in Counter(table.name for table in tables).items():
             if count > 1:
-                raise ValueError(f"{count} suites are named {name!r}; rename one")
-        return suites
+                raise ValueError(f"{count} of them are named {name!r}; rename one")
+        return tables
 
 
 def gate_for(base: Settings | None, head: Settings | None) -> Gate:

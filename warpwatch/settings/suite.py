@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from warpwatch.settings.build import Variables
 from warpwatch.settings.limits import LimitSettings
 from warpwatch.settings.section import RelativePath
 
@@ -10,7 +11,7 @@ class SuiteSettings(LimitSettings):
     name: str = Field(min_length=1)
     files: list[RelativePath] = Field(default_factory=list)
     """Files or folders that define the workload. Both sides use the head's."""
-    env: dict[str, str] = Field(default_factory=dict)
+    env: Variables = Field(default_factory=dict)
     timeout: float = Field(default=600, gt=0)
     """Seconds that one process may spend on one case."""
 

@@ -1,0 +1,196 @@
+"""What a commit compared with itself says about the runner."""
+
+from dataclasses import asdict, dataclass, field
+from statistics import median
+from typing import Any
+
+from warpwatch.baselines.results import AccuracyVerdict, Comparison, Row, Verdict
+from warpwatch.baselines.sensitivity import detectable_slowdown
+from warpwatch.gate import Gate
+from warpwatch.records import HOST
+from warpwatch.reports.document import (
+    Cell,
+    Column,
+    Document,
+    Entry,
+    Section,
+    Table,
+    Tone,
+    name,
+    sentence,
+)
+from warpwatch.reports.numbers import counted, duration, percent
+from warpwatch.settings.measure import MeasureSettings
+
+FORMAT = "warpwatch-doctor"
+VERSION = 1
+_FAILING = (AccuracyVerdict.KNOWN_FAILURE, AccuracyVerdict.NEW_FAILURE, AccuracyVerdict.FLAKY)
+_LISTED = 5
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """The loss of speed, as a fraction, that turns a suite's rows red four times in five."""
+
+    suite: str
+    figure: str
+    cases: int
+    typical: float
+    worst: float
+    worst_case: str
+    tolerance: float
+
+
+@dataclass
+class Diagnosis:
+    facts: dict[str, str]
+    sensitivities: list[Sensitivity]
+    problems: list[str] = field(default_factory=list)
+    """What keeps a pull request from getting a sound verdict."""
+    advice: list[str] = field(default_factory=list)
+
+    @property
+    def detectable(self) -> float | None:
+        typical = [each.typical for each in self.sensitivities if not each.figure]
+        return max(typical, default=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": FORMAT, "version": VERSION, "detectable": self.detectable, **asdict(self)}
+
+    def document(self) -> Document:
+        if self.problems:
+            headline = f"❌ {counted(len(self.problems), 'problem')} to fix first"
+        elif self.detectable is None:
+            headline = "✅ The suites run, but none gave timings from several processes"
+        else:
+            size = percent(self.detectable, signed=False)
+            headline = f"✅ This runner detects a slowdown of {size} in a typical case"
+        sections = [
+            _sentences("Problems", self.problems),
+            _sentences("Checked", [f"{what}: {found}" for what, found in self.facts.items()]),
+            Section("Smallest slowdown caught four times in five", [self._table()]),
+            _sentences("To improve it", self.advice),
+        ]
+        tone: Tone = "bad" if self.problems else "good"
+        return Document((headline,), tone, sections=[each for each in sections if each.size])
+
+    def _table(self) -> Table:
+        titles = ("Cases", "Typical case", "Worst case")
+        columns = [Column("Suite", "left"), *map(Column, titles), Column("Which", "left")]
+        lines = (
+            (
+                (name(each.suite), f" ({each.figure})" if each.figure else ""),
+                (str(each.cases),),
+                (percent(each.typical, signed=False),),
+                (percent(each.worst, signed=False),),
+                (name(each.worst_case),),
+            )
+            for each in self.sensitivities
+        )
+        return Table([Entry([Cell(text) for text in line]) for line in lines], columns)
+
+
+def diagnose(comparison: Comparison, settings: MeasureSettings) -> Diagnosis:
+    diagnosis = Diagnosis(_facts(comparison), _sensitivities(comparison, settings))
+    diagnosis.problems = _problems(comparison)
+    diagnosis.advice = _advice(comparison, diagnosis.sensitivities, settings)
+    return diagnosis
+
+
+def _facts(comparison: Comparison) -> dict[str, str]:
+    head = comparison.head
+    facts = {"Settings": f"{head.config or 'warpwatch.toml'} is valid"}
+    if head.build and not head.build.error:
+        facts["Build"] = f"it works, in {duration(head.build.seconds or 0)}"
+    if head.versions:
+        facts["Libraries"] = ", ".join(f"{key} {value}" for key, value in head.versions.items())
+    for device in head.devices:
+        readings = (
+            f"{key} {metric.value:.4g} {metric.unit}".strip()
+            for key, metric in device.telemetry.items()
+            if metric.value is not None
+        )
+        driver = [f"driver {device.driver}"] if device.driver else []
+        facts["Device"] = ", ".join([device.model, *driver, *readings])
+    if comparison.rows:
+        verdicts = [row.verdict for row in comparison.rows]
+        counts = ", ".join(f"{verdicts.count(v)} {v}" for v in dict.fromkeys(verdicts))
+        facts["Against itself"] = f"{counts}, in {duration(head.device_seconds or 0)}"
+    return facts
+
+
+def _sensitivities(comparison: Comparison, settings: MeasureSettings) -> list[Sensitivity]:
+    gate = comparison.head.gate or Gate()
+    groups: dict[tuple[str, str], list[tuple[float, str, float]]] = {}
+    for row in comparison.rows:
+        limits = gate.limits(*row.key)
+        on_host = row.figure == HOST
+        size = detectable_slowdown(
+            row,
+            processes=settings.processes,
+            waves=settings.max_waves,
+            smallest_change=limits.host_smallest_change if on_host else limits.smallest_change,
+        )
+        if size is not None:
+            tolerance = limits.host_tolerance if on_host else limits.tolerance
+            groups.setdefault((row.key.suite, row.figure), []).append(
+                (size, row.key.name, tolerance)
+            )
+    return [
+        Sensitivity(suite, figure, len(found), median(each[0] for each in found), *max(found))
+        for (suite, figure), found in groups.items()
+    ]
+
+
+def _problems(comparison: Comparison) -> list[str]:
+    build = comparison.head.build
+    if build and build.error:
+        return [f"The build failed: {build.error} {' '.join(build.log.splitlines()[-3:])}"]
+    failed = [row for row in comparison.rows if row.verdict == Verdict.FAILED]
+    changed = [row for row in comparison.rows if row.verdict in (Verdict.SLOWER, Verdict.FASTER)]
+    problems = [f"{_title(row)} failed: {row.reason}" for row in failed[:_LISTED]]
+    if len(failed) > _LISTED:
+        problems.append(f"{len(failed) - _LISTED} more cases failed.")
+    problems += [
+        f"{_title(row)} differs from itself by {percent(row.change)}. Something outside the code "
+        "sets the sides apart, such as a file that they share. Find it, or set gate = false."
+        for row in changed[:_LISTED]
+    ]
+    if not (comparison.accuracy or problems or any(row.compared for row in comparison.rows)):
+        problems.append("Nothing was measured. Check -k and the suites.")
+    return problems
+
+
+def _advice(
+    comparison: Comparison, sensitivities: list[Sensitivity], settings: MeasureSettings
+) -> list[str]:
+    advice = [
+        f"{each.suite}/{each.worst_case} can hide a slowdown beyond its tolerance. Give it more "
+        "work a call, or a [[rule]] with a wider tolerance or gate = false."
+        for each in sensitivities
+        if each.worst > each.tolerance
+    ]
+    if advice:
+        advice.append(
+            f"Raise measure.processes to {2 * settings.processes}, which narrows every interval "
+            "by about 30% at twice the time, and keep other work off this machine."
+        )
+    for device in comparison.head.devices:
+        usual, lowest = (device.telemetry.get(f"{x}core clock") for x in ("", "lowest "))
+        if usual and lowest and usual.value and lowest.value and lowest.value < 0.9 * usual.value:
+            advice.append(f"The clock moved; measure.lock_clocks = {lowest.value:.0f} steadies it.")
+    if failing := [row for row in comparison.accuracy if row.verdict in _FAILING]:
+        advice.append(
+            f"{counted(len(failing), 'accuracy check')} already failed, such as "
+            f"{failing[0].key.name}, and so cannot catch a loss. Fix them, or set a tolerance."
+        )
+    advice += [note for note in comparison.notes if "same code" not in note]
+    return advice or ["Nothing stands out. For smaller changes, lower gate.smallest_change."]
+
+
+def _title(row: Row) -> str:
+    return f"{row.key.suite}/{row.key.name}"
+
+
+def _sentences(title: str, texts: list[str]) -> Section:
+    return Section(title, [Table([Entry([Cell((sentence(text),))]) for text in texts])])

@@ -1,0 +1,43 @@
+"""Configurations of one commit, each measured beside the one that is the baseline."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from warpwatch.errors import WarpwatchError
+from warpwatch.records import Run
+from warpwatch.runners.builds.project import Project
+from warpwatch.runners.builds.sides import Variant
+from warpwatch.runners.job import Request, run_job
+from warpwatch.runners.progress import Progress
+from warpwatch.settings import load_settings
+
+
+def choose_variants(project: Project, names: Sequence[str], against: str | None) -> list[Variant]:
+    """The baseline, then the others. By default they are all, and the first is the baseline."""
+    declared = load_settings(project.root / project.config).variant
+    known = {variant.name: Variant(**variant.model_dump()) for variant in declared}
+    wanted = list(dict.fromkeys([*filter(None, [against]), *(names or known)]))
+    if unknown := [name for name in wanted if name not in known]:
+        raise WarpwatchError(
+            f"{project.config}: no [[variant]] is named {unknown[0]!r}. "
+            f"Add it, or choose from: {', '.join(known) or 'none so far'}."
+        )
+    if len(wanted) < 2:
+        raise WarpwatchError(
+            f"{project.config}: comparing takes at least two variants. Give each a [[variant]] "
+            "with a name, and env, build_env or command."
+        )
+    return [known[name] for name in wanted]
+
+
+def run_variants(
+    project: Project, request: Request, variants: Sequence[Variant], progress: Progress
+) -> Iterator[tuple[Run, Run]]:
+    baseline, *others = variants
+    for number, other in enumerate(others, start=1):
+        progress.say(f"Comparing {other.name} with {baseline.name}")
+        logs = request.logs and request.logs / str(number)
+        pair = replace(
+            request, variants={"base": baseline, "head": other}, parts=len(others), logs=logs
+        )
+        yield run_job(project, pair, progress)

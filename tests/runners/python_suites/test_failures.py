@@ -1,0 +1,158 @@
+import os
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+
+from tests.runners.python_suites.library import Library, kernels
+from tests.support import WARPWATCH
+
+
+@pytest.fixture
+def library(tmp_path):
+    return Library(tmp_path)
+
+
+def test_an_exception_or_a_crash_costs_only_its_case(library):
+    library.commit(
+        kernels(first="raise ValueError('bad tile')", second="print('last words'); os.abort()")
+    )
+
+    report = library.run()
+
+    assert report.status == 1
+    assert report.verdicts == {"first": "failed", "second": "failed", "third": "unchanged"}
+    assert "failed on the head: ValueError: bad tile" in report.rates
+    assert "SIGABRT" in report.case("second")["reason"]
+    assert "last words" in report.case("second")["log"]
+    assert "bad tile" not in report.case("second")["log"]
+    assert report.case("first")["failures"] >= 8
+    assert any("bad tile" in log.read_text() for log in library.out.glob("logs/*/head-*.log"))
+
+
+def test_a_hang_costs_only_its_case(tmp_path):
+    library = Library(tmp_path, settings="timeout = 8\n[measure]\nmax_waves = 2")
+    library.commit(kernels(first="time.sleep(600)"))
+
+    report = library.run("-k", "not third")
+
+    assert report.verdicts == {"first": "failed", "second": "unchanged"}
+    assert "raise the suite's timeout" in report.case("first")["reason"]
+
+
+def test_a_crash_that_comes_and_goes_on_the_base_too_does_not_block(tmp_path):
+    # One process in three is doomed: they count themselves in the journal.
+    count = "record(SIDE); doomed = [l.split()[0] for l in open(os.getenv('JOURNAL')) if SIDE in l]"
+    top = f"{count}.index(str(os.getpid())) % 3 == 0"
+    library = Library(tmp_path, kernels(f"SIDE = 'base'\n{top}", first="assert not doomed"))
+    library.commit(kernels(f"SIDE = 'head'\n{top}", first="assert not doomed"))
+
+    report = library.run()
+
+    assert report.status == 0
+    assert "flaky" in report.rates.lower()
+
+
+def test_sides_that_do_not_fit_together_run_in_turn(tmp_path):
+    top = f"""
+        import fcntl
+        memory = open({str(tmp_path / "memory")!r}, "w")
+        def allocate(side):
+            try:
+                fcntl.flock(memory, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:
+                raise RuntimeError("CUDA out of memory") from None
+            record(side)
+    """
+    library = Library(tmp_path, kernels(top, first="allocate('base')"))
+    library.commit(kernels(top, first="allocate('head'); spend(1)"))
+
+    report = library.run("-k", "first")
+
+    assert report.verdicts == {"first": "slower"}
+    sides = list(dict(library.entries()).values())
+    assert sides[1:5] == ["base", "head", "head", "base"]
+    assert "one after another" in report.rates
+
+
+def test_a_head_that_cannot_be_imported_fails_every_case(library):
+    library.commit({"kernels.py": "import no_such_module"})
+
+    report = library.run()
+
+    assert report.status == 1
+    assert report.verdicts == dict.fromkeys(["first", "second", "third"], "failed")
+    assert "no_such_module" in report.rates
+
+
+@pytest.mark.parametrize(
+    ("suite", "message"),
+    [
+        ("def broken(:", "SyntaxError"),
+        ("x = 1", "declares no case"),
+        ("from warpwatch import suite\nfor _ in 'ab': suite.case(name='a')(print)", "two cases"),
+        ("from warpwatch import suite\nsuite.case(name='a')(lambda: 3)", "return a Workload"),
+    ],
+)
+def test_a_broken_suite_measures_nothing_and_says_why(tmp_path, suite, message):
+    report = Library(tmp_path, {"perf/suite.py": suite}).run()
+
+    assert report.status == 3
+    assert message in report.rates
+
+
+def test_a_build_that_fails_on_the_head_is_red_and_shows_its_log(tmp_path):
+    library = Library(tmp_path, {"make.sh": "true"}, settings='[build]\ncommand = "sh make.sh"')
+    library.commit({"make.sh": "echo missing semicolon; exit 1"})
+
+    report = library.run()
+
+    assert report.status == 1
+    assert report.rates.count("missing semicolon") == 1
+
+
+def test_loading_code_from_outside_the_sides_own_build_is_refused(library):
+    library.commit(
+        {
+            "helper.py": "",
+            **kernels(f"import sys; sys.path.insert(0, '{library.path}')\nimport helper"),
+        }
+    )
+
+    result = library.warpwatch("run")
+
+    assert result.returncode == 2
+    assert "helper.py: the head loaded this file" in result.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_no_worker(library, number):
+    library.commit(kernels(first="record(os.getppid()); time.sleep(600)"))
+    env = {**os.environ, **library.env}
+    with subprocess.Popen(
+        [*WARPWATCH, "run"], cwd=library.path, env=env, stderr=subprocess.PIPE, text=True
+    ) as process:
+        while not library.entries():
+            assert process.poll() is None
+            time.sleep(0.05)
+        family = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(number)
+        errors = process.communicate()[1]
+
+    assert len(family) >= 10
+    assert "Traceback" not in errors
+    assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
+    deadline = time.monotonic() + 120
+    while any(map(_runs, family)):
+        assert number == signal.SIGKILL
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def _runs(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

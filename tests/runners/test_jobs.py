@@ -1,0 +1,82 @@
+"""The commands that are built on the job: doctor, variants, and a run against stored history."""
+
+import json
+
+from tests.runners.python_suites.library import Library, kernels
+
+VARIANTS = """
+    [build]
+    command = "echo EXTRA = ${UNROLL:-0} > built.py"
+    [[variant]]
+    name = "plain"
+    [[variant]]
+    name = "tuned"
+    env = { SAVING = "1" }
+    [[variant]]
+    name = "unrolled"
+    build_env = { UNROLL = "2" }
+"""
+
+
+def test_doctor_tells_the_smallest_change_and_names_the_noisy_case(tmp_path):
+    library = Library(tmp_path, kernels("level = 2 * random.random()", second="spend(level)"))
+
+    result = library.warpwatch("doctor", "--format", "json")
+
+    found = json.loads(result.stdout)
+    (suite,) = found["sensitivities"]
+    assert 0.02 <= suite["typical"] < 0.05 < suite["worst"]
+    assert suite["worst_case"] == "second"
+    assert "own/second can hide" in found["advice"][0]
+
+
+def test_doctor_passes_a_sound_project_and_reports_what_is_broken(tmp_path):
+    library = Library(tmp_path)
+    sound = library.warpwatch("doctor")
+    library.write(kernels(first="1 / 0"))
+    broken = library.warpwatch("doctor")
+
+    assert (sound.returncode, broken.returncode) == (0, 3)
+    assert "This runner detects a slowdown of 2." in sound.stdout
+    assert "own/first failed: ZeroDivisionError" in broken.stdout
+
+
+def test_variants_of_the_environment_and_the_build_get_a_column_each(tmp_path):
+    spend = "spend(built.EXTRA - float(os.environ.get('SAVING', 0)))"
+    library = Library(tmp_path, kernels("import built", first=spend), VARIANTS)
+
+    result = library.warpwatch("variants", "-k", "first", "--format", "markdown")
+
+    assert result.returncode == 0
+    (row,) = (line for line in result.stdout.splitlines() if line.startswith("| `first`"))
+    assert row.index("🔆") < row.index("🔴")
+
+
+def test_an_unknown_variant_is_named_with_the_choices(tmp_path):
+    result = Library(tmp_path, settings=VARIANTS).warpwatch("variants", "--against", "fast")
+
+    assert result.returncode == 2
+    assert "plain, tuned, unrolled" in result.stderr
+
+
+def test_stored_history_spares_the_base_except_for_suspects(tmp_path):
+    on_base = kernels(first="record('first')", second="record('second')")
+    library, store = Library(tmp_path, on_base), tmp_path / "store"
+    library.git("checkout", "-q", "develop")
+    assert "the base was measured" in library.run("--store", store).rates
+    for _ in range(2):
+        library.commit()
+        library.run()
+        added = library.warpwatch("history", "add", library.out / "head.json", "--store", store)
+        assert added.returncode == 0, added.stderr
+    library.branch("slower")
+    library.commit(kernels(first="spend(5)"))
+    library.journal.write_text("")
+
+    report = library.run("--store", store)
+
+    assert report.status == 1
+    assert (report.verdicts["first"], report.rows["first"]["confirmed"]) == ("slower", True)
+    assert not report.rows["second"]["confirmed"]
+    assert {kernel for _, kernel in library.entries()} == {"first"}
+    assert "the commit that this code stands on" in report.rates
