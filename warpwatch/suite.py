@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, overload
 
 __all__ = ["Workload", "case", "device", "skip"]
 
@@ -49,6 +49,10 @@ class Workload:
         self.metrics = {name: float(value) for name, value in (metrics or {}).items()}
 
 
+@overload
+def case(setup: _Setup, /) -> _Setup: ...
+@overload
+def case(**options_and_parameters: Any) -> Callable[[_Setup], _Setup]: ...
 def case(
     setup: _Setup | None = None,
     /,

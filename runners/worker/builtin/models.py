@@ -36,7 +36,8 @@ def declare(spec: Message) -> None:
 
     dtypes.prepare(torch)
     on_gpu = suite.device() == "cuda"
-    preset = {"auto": "full" if on_gpu else "small"}.get(spec["preset"], spec["preset"])
+    usual = "full" if on_gpu else "small"
+    preset = usual if spec["preset"] == "auto" else spec["preset"]
     for key, architecture in PRESETS[preset].items():
         if key not in (spec["models"] or [key]):
             continue
