@@ -3,7 +3,7 @@
 import glob
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from warpwatch.errors import WarpwatchError
@@ -69,7 +69,7 @@ def _read_streams(finished: Finished, reader: Reader | None) -> Run:
         return read_document(printed, reader)
     # Verdicts often go to standard error. Mixed in from the start, it could break a table or JSON.
     with suppress(WarpwatchError):
-        if (run := read_document(printed, reader)).cases:
+        if (run := read_document(replace(printed), reader)).cases:
             return run
     if not printed.ends_mid_line:
         errors = _opened(finished.stderr, source, whole=not finished.problem)

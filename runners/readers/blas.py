@@ -82,21 +82,24 @@ def _problems(rows: list[_Row]) -> Iterator[list[_Row]]:
 
 
 def _enter(results: Results, name: str, tried: list[_Row]) -> None:
-    figures = [row.header.figures(row.figures) for row in tried]
-    faults = list(map(_fault, figures))
-    valid = [place for place, fault in enumerate(faults) if not fault]
-    best = min(valid, key=lambda place: float(figures[place]["us"]), default=0)
-    row = tried[best]
-    metrics = (
-        {} if name in results else _metrics(figures[best] | row.header.measured(row.arguments))
-    )
-    if valid:
-        case = results.add(name, [figures[best]["us"]], "us", metrics)
+    figures: dict[str, str] = {}
+    best, fault, wrong = tried[0], "no solution", ""
+    for row in tried:
+        its_figures = row.header.figures(row.figures)
+        its_fault = _fault(its_figures)
+        wrong = wrong or (its_fault if "validation" in its_fault else "")
+        if fault or (not its_fault and float(its_figures["us"]) < float(figures["us"])):
+            best, figures, fault = row, its_figures, its_fault
+    if fault:
+        case = results.fail(name, fault, _metrics(figures))
     else:
-        case = results.fail(name, faults[0], metrics)
-    case.solution = row.solution or case.solution
-    wrong = next((fault for fault in faults if "validation" in fault), "")
-    if wrong or (valid and "atol" in figures[best]):
+        time = figures.pop("us")
+        metrics = (
+            {} if name in results else _metrics(figures | best.header.measured(best.arguments))
+        )
+        case = results.add(name, [time], "us", metrics)
+    case.solution = best.solution or case.solution
+    if wrong or (not fault and "atol" in figures):
         results.check(name, "failed" if wrong else "passed", wrong)
 
 
@@ -104,7 +107,7 @@ def _fault(figures: dict[str, str]) -> str:
     if "failed" in (figures.get("atol"), figures.get("rtol")):
         return "failed validation against the reference"
     for key, text in figures.items():
-        if key.startswith("norm_error") and not abs(number(text)) < WRONG_NORM_ERROR:
+        if "norm_error" in key and not abs(number(text)) < WRONG_NORM_ERROR:
             return f"failed validation: {key} is {text}"
     return "" if number(figures["us"]) > 0 else f"the time is {figures['us'] or 'missing'}"
 

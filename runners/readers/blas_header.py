@@ -41,7 +41,7 @@ class Header:
     def split(self, line: str) -> tuple[str, str] | None:
         """The text of a row's arguments and of its results, or None if it is not a whole row."""
         arguments, *results = line.rsplit(",", len(self._results))
-        if len(results) != len(self._results) or len(_cells(arguments)) != len(self._arguments):
+        if len(results) != len(self._results) or _count(arguments) != len(self._arguments):
             return None
         if not line.endswith("\n") and not self._is_whole(results[-1].strip()):
             if self._results[-1] in ("us", "rtol") or "error" in self._results[-1]:
@@ -102,6 +102,10 @@ def parse_header(line: str) -> Header | None:
     match = _HEADER.match(line) if len(line) <= MAX_LOG_LINE else None
     columns = [name.strip() for name in match[2].split(",")] if match else []
     return Header(columns, int(match[1] or 0)) if match and "us" in columns else None
+
+
+def _count(text: str) -> int:
+    return len(_cells(text)) if "(" in text else text.count(",") + 1
 
 
 def _cells(text: str) -> list[str]:

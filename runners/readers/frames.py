@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from io import BytesIO
+from io import BufferedReader, BytesIO, RawIOBase
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,23 @@ class _Column(Sequence[Any]):
         return iter(cells)
 
 
+class _Blocks(RawIOBase):
+    """The text as a file, without a second copy of it."""
+
+    def __init__(self, blocks: list[bytes]) -> None:
+        self._blocks = iter(blocks)
+        self._block = BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := self._block.readinto(buffer):
+            return size
+        self._block = BytesIO(next(self._blocks, b""))
+        return self._block.readinto(buffer)
+
+
 def read_regular_table(document: Document) -> Run | None:
     """Read a large samples table quickly. None if any row needs the care of `warpwatch.tables`."""
     found = find_header(document, REQUIRED)
@@ -66,7 +83,7 @@ def read_regular_table(document: Document) -> Run | None:
         return None
     start, delimiter, header = found
     value = header.index("value")
-    stream = BytesIO(b"".join(document.blocks))
+    stream = BufferedReader(_Blocks(document.blocks))
     for _ in range(start):
         stream.readline()
     try:
@@ -81,12 +98,11 @@ def read_regular_table(document: Document) -> Run | None:
         ).set_axis(header, axis="columns")
     except ValueError:
         return None
-    finally:
-        stream.close()
     if any(
         (frame[[name]].isna() | (frame[[name]] == "")).any(axis=None) for name in ("case", "unit")
     ):
         return None
+    document.blocks = []  # The samples are about to need its memory.
     return read_frame(frame, document.source)
 
 

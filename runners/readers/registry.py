@@ -72,6 +72,7 @@ def open_document(path: Path, source: str | None = None) -> Document:
 
 
 def read_document(document: Document, reader: str | Reader | None = None) -> Run:
+    """A reader may let go of the document's text, so pass a copy if it is needed afterwards."""
     if isinstance(reader, str):
         reader = reader_named(reader)
     if not any(block.strip() for block in document.blocks):
