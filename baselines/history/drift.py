@@ -18,7 +18,8 @@ _CLEAR_OF_NOISE = 4.0
 """In standard deviations."""
 _BETTER_FIT = 6.0
 """Nats by which a slope must beat one step. Each further step costs as much again."""
-_CHAIN_Z = 5.0
+_CHAIN_Z = 6.0
+"""Strict, because every stretch of every case is tried."""
 
 
 @dataclass(frozen=True)

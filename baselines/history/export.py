@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, TextIO
+from typing import IO, TYPE_CHECKING
 
 from warpwatch.baselines.history.store import Store
 
@@ -17,7 +17,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 """A spreadsheet would run a cell that starts so. An apostrophe in front keeps it text."""
 
 
-def write_csv(store: Store, branches: Sequence[str], file: TextIO) -> None:
+def write_csv(store: Store, branches: Sequence[str], file: IO[str]) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(COLUMNS)
     writer.writerows(map(_as_text, row) for row in _rows(store, branches))

@@ -43,7 +43,7 @@ class Series:
     confirmed: NDArray[np.bool_]
 
     def run(self, index: int) -> Entry:
-        return self.runs[self.places[index]]
+        return self.runs[int(self.places[index])]
 
     @property
     def sign(self) -> int:
@@ -155,6 +155,7 @@ class _Builder:
         self._renamer = Renamer(aliases)
         self._runs: list[Entry] = []
         self._results: dict[tuple[object, ...], tuple[Result, array[float]]] = {}
+        self._methods: dict[tuple[object, ...], tuple[str | None, str | None]] = {}
         self._checks: dict[CaseKey, tuple[CheckResult, array[float]]] = {}
 
     def add(self, entry: Entry) -> None:
@@ -174,9 +175,14 @@ class _Builder:
     def _add_result(self, result: Result, value: float) -> None:
         name, unit = self._renamer.name(result.suite, result.name), parse_unit(result.unit)
         identity = (result.suite, name, result.batch, result.figure)
-        key = (*identity, result.timer, result.cache, unit.dimension)
+        method, plain = (result.timer, result.cache), (*identity, unit.dimension)
+        if method == (None, None) and plain in self._methods:
+            # An imported past names no timer, and runs on into whatever came next.
+            method = self._methods[plain]
+        key = (*plain, *method)
         if key not in self._results:
             self._results[key] = replace(result, name=name), array("d")
+            self._methods[plain] = method
         latest, numbers = self._results[key]
         if result.unit != latest.unit:
             value *= unit.scale / parse_unit(latest.unit).scale

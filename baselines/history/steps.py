@@ -107,7 +107,11 @@ def _segment(logs: Floats, smallest: float) -> list[int]:
         return _strength(logs, bounds[at - 1], bounds[at], bounds[at + 1], smallest)
 
     def relocate(at: int) -> None:
-        bounds[at] = _best_position(logs, bounds[at - 1], bounds[at], bounds[at + 1])
+        start, old, stop = bounds[at - 1 : at + 2]
+        bounds[at] = _best_position(logs, start, old, stop)
+        # Ranks are blind to size, so a slight wander nearby could draw a real step away.
+        if bounds[at] != old and _strength(logs, start, old, stop, smallest) >= needed:
+            bounds[at] = bounds[at] if strength(at) >= needed else old
 
     for _ in range(2):
         for at in range(1, len(bounds) - 1):
@@ -134,8 +138,9 @@ def _surprise(windows: Floats, thresholds: int) -> Floats:
     under = np.cumsum(windows[..., :, None] <= cuts[..., None, :], axis=-2)
     before, total = under[..., :-1, :], under[..., -1:, :]
     left = np.arange(1, width)[:, None]
-    surprise: Floats = _LOG_CHOOSE[width, total] - _LOG_CHOOSE[left, before]
-    return surprise - _LOG_CHOOSE[width - left, total - before]
+    ways = _LOG_CHOOSE[left, before] + _LOG_CHOOSE[width - left, total - before]
+    surprise: Floats = _LOG_CHOOSE[width, total] - ways
+    return surprise
 
 
 def _proposals(logs: Floats, needed: float) -> list[int]:

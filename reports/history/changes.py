@@ -19,7 +19,7 @@ from warpwatch.reports.document import (
 from warpwatch.reports.escaping import Code
 from warpwatch.reports.history import wording
 from warpwatch.reports.numbers import counted, quantity
-from warpwatch.reports.wording import case_name, label
+from warpwatch.reports.wording import case_name, figure_name, label
 
 _SUBJECT_WIDTH = 72
 _MARKS = {"slower": " 🔴", "faster": " 🔆", "other": ""}
@@ -74,7 +74,7 @@ def _table(group: list[Change], age: int, *, qualified: bool) -> Table:
 def _entry(change: Change, age: int, qualified: bool) -> Entry:
     series, kind = change.series, wording.kind(change)
     before, after = change.values
-    figure = f", {wording.figure_name(series.figure)}" if series.figure else ""
+    figure = f", {figure_name(series.figure)}" if series.figure else ""
     cells = [
         Cell((*case_name(series.key, qualified=qualified), figure)),
         Cell((wording.size(change) + _MARKS[kind],), tone=_TONES[kind]),

@@ -88,8 +88,10 @@ def _draw(panels: Sequence[Panel], footer: str, image_format: ImageFormat) -> by
     height = rows * (3.2 if columns == 1 else 2.4) + 0.3
     image = io.BytesIO()
     # Names are never mathematics, and the same history gives the same bytes.
-    style = {"text.parse_math": False, "svg.hashsalt": "warpwatch", "font.size": 9}
-    with matplotlib.rc_context(style), warnings.catch_warnings():
+    with (
+        matplotlib.rc_context({"text.parse_math": False, "svg.hashsalt": "", "font.size": 9}),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(10, height), layout="constrained", facecolor="white")
         for place, panel in enumerate(panels, start=1):

@@ -149,9 +149,10 @@ def _mark(change: Change) -> Json:
 def _change(change: Change) -> Json:
     before, after = change.values
     unit = change.series.unit
+    old, new = quantity(before, unit, beside=after), quantity(after, unit, beside=before)
     return {
         **_mark(change),
-        "values": f"{quantity(before, unit, beside=after)} → {quantity(after, unit, beside=before)}",
+        "values": f"{old} → {new}",
         "range": printable("..".join(map(wording.short, change.commits))),
         "why": printable(wording.cause(change)),
     }

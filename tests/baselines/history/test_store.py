@@ -149,11 +149,12 @@ def test_a_change_of_unit_leaves_the_trend_unbroken(store):
     assert (series.unit, series.values.tolist()) == ("us", pytest.approx([0.99, 1.01]))
 
 
-def test_other_dimensions_and_timers_are_never_pooled(store):
-    graph = entry(2, {"a": 4})
-    graph.results[0].timer = "graph"
-    store.add("develop", [entry(0, {"a": 5}), entry(1, {"a": 200}, "img/s"), graph])
-    assert [len(s.values) for s in read_tracks(store, "develop")[0].series] == [1, 1, 1]
+def test_other_dimensions_and_timers_are_apart_but_an_imported_past_runs_on(store):
+    runs = [*entries(a=[7, 6, 5]), entry(3, {"a": 200}, "img/s")]
+    runs[1].results[0].timer, runs[2].results[0].timer = "events", "graph"
+    store.add("develop", runs)
+    series = read_tracks(store, "develop")[0].series
+    assert [s.values.tolist() for s in series] == [[200], [5], [7, 6]]
 
 
 def test_a_renamed_case_keeps_its_history_through_an_alias(store):
