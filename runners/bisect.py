@@ -61,7 +61,8 @@ class _Pairs:
         runs = self._runs.setdefault((base, head), [])
         request = Request(self.commits[base].id, self.commits[head].id, keyword, precise=bool(runs))
         runs.append(run_job(self._project, request, self._progress))
-        return compare_runs(*(merge_runs(side) for side in zip(*runs, strict=True)))
+        bases, heads = zip(*runs, strict=True)
+        return compare_runs(merge_runs(bases), merge_runs(heads))
 
     def measure(self, followed: Row, base: int, head: int) -> Reading:
         key, figure = followed.key, followed.figure

@@ -122,7 +122,7 @@ function speedChart(box, speed, height, xAxis, shared) {
     padding: [6, xAxis.show === false ? 2 : 22, xAxis.show === false ? 8 : 0, 0],
     cursor: shared.cursor,
     scales: { x: { time: false, ...shared.x }, y: { range: valueRange } },
-    axes: [xAxis, axis({ space: height / 6, size: Math.max(AXIS_WIDTH, 12 + 7 * number(speed.y[0] * 10).length), values: (_, splits) => splits.map(number) })],
+    axes: [xAxis, axis({ space: height / 8 + 5, size: Math.max(AXIS_WIDTH, 12 + 7 * number(speed.y[0] * 10).length), values: (_, splits) => splits.map(number) })],
     series: [{}, line()],
     hooks: { drawAxes: [noiseBands(speed.levels)], draw: [changeMarks(speed.marks)], ...shared.hooks },
   }, [speed.x, speed.y]);
