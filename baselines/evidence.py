@@ -87,6 +87,8 @@ def weigh(levels: Levels, asked: Questions, alpha: float) -> Evidence:
     final_error = shown.error * np.sqrt(np.minimum(waves / DEFAULT_WAVES, 1))
     watched = np.maximum(WATCHED * asked.slower, DECISIVE * final_error)
     cleared = tolerable & ~suspect & (shown.shift + shown.margin() < watched)
+    # The screen's few rounds can show stalls by luck, and would leave the row unsure for good.
+    cleared &= ~slow_samples | (looks > 0)
     hopeless = (
         (waves > 1)
         & (2 * final_error + np.minimum(shown.shift, 0) > asked.tolerance)

@@ -67,6 +67,17 @@ def test_a_hopeless_row_gets_two_waves_and_no_more():
     assert (row.verdict, row.settled) == ("unsure", True)
 
 
+def test_stalls_in_the_screen_get_a_second_look():
+    def stalling(count):
+        head = waves(*[STEADY] * count)
+        head.values = [value * (2 if at % 5 < 2 else 1) for at, value in enumerate(head.values)]
+        row = judge(waves(*[STEADY] * count), head)
+        return row.verdict, row.settled
+
+    assert stalling(1) == ("unsure", False)
+    assert stalling(2) == ("unsure", True)
+
+
 def test_saved_runs_give_the_same_comparison():
     runs = job(1.04, 1.05)
     saved = (load_run(json.loads(dump_run(run)), "run.json") for run in runs)
