@@ -1,7 +1,8 @@
-"""Replays the recordings through the adaptive loop: waves of 4 processes a side.
+"""Replays the recordings through the adaptive loop, with the default settings of `warpwatch run`.
 
-    python benchmarks/replay_adaptive.py [--trials N] [--waves N] [--rounds SCREEN LATER]
+    python benchmarks/replay_adaptive.py [--trials N]
 
+Each row takes the rounds that the live loop would give it: `eager` rows those of the events timer.
 The recordings hold too few processes for five waves, so every wave draws its own rounds and its
 own split from the same ones.
 """
@@ -13,28 +14,40 @@ from replay_recordings import HEADING, SLOWDOWNS, Score, recordings
 
 from warpwatch.baselines.comparison import compare_runs
 from warpwatch.records import Case, Run
+from warpwatch.runners.python_suites.blocks import LONG_CALL, Blocks
+from warpwatch.settings.measure import MeasureSettings
 
-PROCESSES = 4
+PROCESSES, WAVES = MeasureSettings().processes, MeasureSettings().max_waves
+LIVE_TIMERS = {"graph": "graph", "eager": "events"}
 
 
-def measure_until_settled(recording, factors, rng, schedule):
-    """The final rows, and how many waves each took. `schedule` holds each wave's rounds."""
+def live_blocks(recording):
+    seconds = np.median(recording.times, axis=(1, 2)) / 1e6
+    return [
+        Blocks(LIVE_TIMERS[timer], caches=(), calls=1, host_calls=1, long_calls=call >= LONG_CALL)
+        for timer, call in zip(recording.timers, seconds, strict=True)
+    ]
+
+
+def measure_until_settled(recording, blocks, factors, rng):
+    """The final rows, and how many waves each took."""
     base, head = (
         Run([Case(name, "us", processes=[], rounds=[], waves=[]) for name in recording.names])
         for _ in range(2)
     )
     doubtful, waves = range(len(factors)), np.zeros(len(factors))
-    for wave, rounds in enumerate(schedule):
-        process, round_ = np.indices((PROCESSES, rounds)).reshape(2, -1)
-        times, _ = recording.draw(rng, rounds, 2 * PROCESSES)
-        old, new = np.split(times, 2, axis=1)
+    for wave in range(WAVES):
+        rounds = [row.rounds(confirming=wave > 0) for row in blocks]
+        times, _ = recording.draw(rng, max(rounds), 2 * PROCESSES)
         for row in doubtful:
             waves[row] += 1
-            for run, values in ((base, old[row]), (head, new[row] * factors[row])):
+            process, round_ = np.indices((PROCESSES, rounds[row])).reshape(2, -1)
+            old, new = np.split(times[row, :, : rounds[row]], 2)
+            for run, values in ((base, old), (head, new * factors[row])):
                 case = run.cases[row]
                 case.values += values.ravel().tolist()
-                case.processes += (process + wave * PROCESSES).tolist()
-                case.rounds += (round_ + sum(schedule[:wave])).tolist()
+                case.processes += (process * WAVES + wave).tolist()
+                case.rounds += (round_ * WAVES + wave).tolist()
                 case.waves += [wave] * values.size
         rows = compare_runs(base, head).rows
         if not (doubtful := [at for at, row in enumerate(rows) if not row.settled]):
@@ -45,15 +58,13 @@ def measure_until_settled(recording, factors, rng, schedule):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=150, help="for each device and phase")
-    parser.add_argument("--waves", type=int, default=5)
-    parser.add_argument("--rounds", type=int, nargs=2, default=(5, 15))
     options = parser.parse_args()
-    schedule = [options.rounds[0], *[options.rounds[1]] * (options.waves - 1)]
     rng, score = np.random.default_rng(0), Score()
     for recording in recordings():
+        blocks = live_blocks(recording)
         for size in (0, *SLOWDOWNS) * options.trials:
             factors = recording.slowdowns(rng, size)
-            rows, waves = measure_until_settled(recording, factors, rng, schedule)
+            rows, waves = measure_until_settled(recording, blocks, factors, rng)
             score.add_verdicts(recording, size, factors, [row.verdict for row in rows])
             if not size:
                 score.add("covered", [row.interval[0] <= 0 <= row.interval[1] for row in rows])
