@@ -106,7 +106,9 @@ def moderated(estimates: Estimates, families: Ints) -> Estimates:
     alarm, or a large one, which would hide a change. Only variances are shared, never shifts, so
     a change in every row at once is seen in full.
     """
-    variance, freedom = estimates.variance.copy(), estimates.freedom.copy()
+    # A coarse timer's processes can tie by luck, though their own samples show that they vary.
+    variance = np.where(estimates.variance > LEAST_VARIANCE, estimates.variance, estimates.jitter)
+    freedom = estimates.freedom.copy()
     usable = (variance > LEAST_VARIANCE) & (freedom > 0)
     families = 2 * families + (estimates.jitter > LEAST_VARIANCE)
     for family in np.unique(families[usable]):

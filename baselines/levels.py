@@ -22,6 +22,8 @@ UNDISTURBED = 0.25
 REFITS = 2
 SLOW_SAMPLE = 0.10
 """A sample this far above its own process's level counts as a slow one."""
+RARE = 0.10
+"""Where no more than this share of readings differ from the rest, they are outliers, not ticks."""
 CHUNK = 50_000
 """Samples that are reduced together. Their arrays stay in the processor's cache."""
 
@@ -139,6 +141,7 @@ def _fit(
     row_scale = MAD_TO_SIGMA * rows.quantile(np.abs(residual), 0.5)
     round_scale = MEAN_DEVIATION_TO_SIGMA * rounds.mean(np.abs(residual))
     # A reading one tick away is no outlier: a coarse timer's average is all that it can tell.
+    tick = tick * (rows.mean(np.abs(residual) > 1e-9) > RARE)
     floor = row_scale**2 / 2 + (2 * tick) ** 2 + 1e-16
     width = DEGREES_OF_NOISE * (floor[rows.index] + round_scale[rounds.index] ** 2 / 2)
     for _ in range(REFITS):

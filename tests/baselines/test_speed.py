@@ -67,6 +67,21 @@ def test_constant_values_are_judged_without_dividing_by_zero():
     assert judge(case([5] * 4), case([6] * 4)).verdict == "slower"
 
 
+@pytest.mark.parametrize(("time", "verdict"), [(10, "unchanged"), (11, "slower")])
+def test_an_outlier_among_exact_ties_is_not_taken_for_a_timers_tick(time, verdict):
+    base = case([10] * 4)
+    base.values[-1] = 1000
+    row = judge(base, case([time] * 4))
+    assert (row.verdict, row.change) == (verdict, pytest.approx(10 / time - 1, abs=0.005))
+
+
+def test_processes_that_tie_on_a_coarse_timer_are_not_certain():
+    def side(ticks):
+        return Case("gemm", "us", ticks * 4, processes=np.repeat(range(4), 4).tolist())
+
+    assert judge(side([1, 1, 2, 1]), side([1, 2, 2, 1])).verdict == "unsure"
+
+
 def test_a_timer_that_often_reads_zero_is_averaged():
     def side(ones):
         return Case("a", "ms", [float(at % 10 < ones) for at in range(80)], processes=labels)
