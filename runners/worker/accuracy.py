@@ -85,7 +85,7 @@ def fingerprint(args: tuple[Any, ...]) -> str:
 
 def save_reference(work: suite.Workload, path: Path) -> int:
     """Compute the reference for every process to check against. Returns the file's size."""
-    assert work.reference
+    assert work.reference is not None
     with _without_tf32():
         expected = work.reference(*(promoted(work.args) if work.promote else work.args))
     with path.open("wb") as file:
@@ -120,10 +120,18 @@ def worst_error(
     for number, (got, wanted) in enumerate(zip(outputs, expected), start=1):
         label = f"output {number}" if len(outputs) > 1 else "the output"
         error = _error(label, got, wanted, equal_nan)
-        if error and exact_integers and _precision_name(got) == "exact":
+        if exact_integers and _holds_other_integers(got, wanted, error):
             raise _Unusable(f"{label} holds integers that differ from the reference")
         errors.append(error)
     return max(errors)
+
+
+def _holds_other_integers(got: Any, wanted: Any, error: float) -> bool:
+    if error:
+        return _precision_name(got) == "exact"
+    # The error is computed in doubles, which drop the low bits of a hash.
+    wide = all(is_array(leaf) and dtype_name(leaf).endswith("int64") for leaf in (got, wanted))
+    return wide and bool((on_host(got) != wanted).any())
 
 
 def _error(label: str, got: Any, wanted: Any, equal_nan: bool) -> float:
@@ -190,16 +198,17 @@ def _classify(got: Any, wanted: Any) -> tuple[Any, Any, Any]:
 
 def _chunks(got: Any, wanted: Any) -> Iterator[tuple[Any, Any]]:
     """Both, flat and in 64 bits, a piece at a time to spare the device's memory."""
+    is_complex = any(is_array(part) and "complex" in dtype_name(part) for part in (got, wanted))
     if is_tensor(got):
         torch = sys.modules["torch"]
-        wide = torch.complex128 if got.is_complex() else torch.float64
+        wide = torch.complex128 if is_complex else torch.float64
         wanted = torch.as_tensor(wanted, dtype=None if is_array(wanted) else wide)
         pieces = zip(got.detach().reshape(-1).split(_CHUNK), wanted.reshape(-1).split(_CHUNK))
         yield from ((a.to(wide), b.to(got.device).to(wide)) for a, b in pieces)
     elif is_array(got) or is_array(wanted):
         numpy = sys.modules["numpy"]
         flat = [numpy.asarray(on_host(part)).reshape(-1) for part in (got, wanted)]
-        wide = complex if numpy.iscomplexobj(flat[0]) else float
+        wide = complex if any(map(numpy.iscomplexobj, flat)) else float
         with numpy.errstate(all="ignore"):
             for start in range(0, len(flat[0]), _CHUNK):
                 ours, theirs = (part[start : start + _CHUNK].astype(wide) for part in flat)

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import array
+import ctypes
 import sys
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from numbers import Number
+from types import SimpleNamespace
 from typing import Any
+
+_LIKE_LISTS = (array.array, ctypes.Array, deque)
 
 
 def is_tensor(value: Any) -> bool:
@@ -17,14 +23,18 @@ def is_array(value: Any) -> bool:
     return hasattr(value, "dtype") and hasattr(value, "shape")
 
 
-def dtype_name(array: Any) -> str:
-    return str(array.dtype).rpartition(".")[2]
+def dtype_name(value: Any) -> str:
+    return str(value.dtype).rpartition(".")[2]
 
 
 def leaves(value: Any) -> list[Any]:
     """Flatten containers in order. A list of numbers is one leaf, and None is none."""
     if value is None:
         return []
+    if isinstance(value, _LIKE_LISTS):
+        return leaves(list(value))
+    if isinstance(value, SimpleNamespace):
+        return leaves(vars(value))
     if isinstance(value, Mapping):
         return leaves(tuple(value[key] for key in sorted(value, key=str)))
     if is_dataclass(value) and not isinstance(value, type):

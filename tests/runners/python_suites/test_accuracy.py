@@ -1,4 +1,8 @@
+import array
+import ctypes
 import math
+from collections import deque
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -102,3 +106,24 @@ def test_scaling_an_output_gives_that_error_in_lists_arrays_and_tensors(check, v
     for kind in (np.ndarray.tolist, np.array, torch.tensor):
         result = check(kind(reference * (1 + error)), kind(reference))
         assert result["error"] == pytest.approx(error, rel=1e-6)
+
+
+@pytest.mark.parametrize("kind", [np.array, torch.tensor])
+def test_low_bits_and_imaginary_parts_count(check, kind):
+    assert check(kind([2**62 + 1]), kind([2**62 + 1]))["status"] == "passed"
+    assert check(kind([2**62 + 1]), kind([2**62]))["status"] == "failed"
+    assert check(kind([1.0]), kind([1 + 1j]))["status"] == "failed"
+
+
+@pytest.mark.parametrize(
+    "container",
+    [
+        deque,
+        lambda values: array.array("d", values),
+        lambda values: (ctypes.c_double * 2)(*values),
+        lambda values: SimpleNamespace(result=values),
+    ],
+)
+def test_the_standard_librarys_containers_are_compared(check, container):
+    assert check(container([1.0, 2.0]), [1.0, 2.0])["status"] == "passed"
+    assert check(container([1.0, 2.5]), [1.0, 2.0])["error"] == 0.25
