@@ -68,6 +68,8 @@ class Ledger:
         check.failures += failed
         if _badness(attempt) > _badness(check):
             check.status, check.error, check.reason = attempt.status, attempt.error, attempt.reason
+        if check.tolerance is None:  # The first attempt had no reference.
+            check.tolerance, check.resolution = attempt.tolerance, attempt.resolution
 
     @contextmanager
     def spending(self, step: str) -> Iterator[None]:

@@ -7,13 +7,15 @@ also why it uses only the standard library of Python 3.9.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping, MappingView
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar, overload
 
 __all__ = ["Workload", "case", "device", "skip"]
 
 _Setup = TypeVar("_Setup", bound=Callable[..., Any])
+_LIKE_LISTS = (list, tuple, range, Iterator, MappingView)
 
 
 class Workload:
@@ -75,12 +77,12 @@ def case(
     """
 
     def declare(function: _Setup) -> _Setup:
-        axes = [v if isinstance(v, (list, tuple, range)) else [v] for v in parameters.values()]
+        axes: list[Any] = [v if isinstance(v, _LIKE_LISTS) else [v] for v in parameters.values()]
         for combination in itertools.product(*axes):
             values = dict(zip(parameters, combination))
             _declared.append(
                 _Declaration(
-                    name.format(**values) if name else _default_name(function, values),
+                    _storable(name.format(**values) if name else _default_name(function, values)),
                     int(values["batch"]) if "batch" in values else None,
                     function,
                     values,
@@ -126,11 +128,16 @@ class _Declaration:
 _declared: list[_Declaration] = []
 
 
+def _storable(text: str) -> str:
+    """A file name that is not UTF-8 gives characters that no result file can hold."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def _default_name(function: Callable[..., Any], values: dict[str, Any]) -> str:
-    # A function's repr holds its address, which would give each process another name.
     shown = ",".join(
         f"{key}={getattr(value, '__name__', value)}".replace("=torch.", "=")
         for key, value in values.items()
         if key != "batch"
     )
+    shown = re.sub(r" at 0x[0-9a-f]+", "", shown)  # Each process has other addresses.
     return f"{function.__name__}[{shown}]" if shown else function.__name__

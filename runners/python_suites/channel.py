@@ -22,6 +22,8 @@ from warpwatch.runners.worker.protocol import CASE_HEADING, PARENT, Inbox, Messa
 
 EXIT_SECONDS = 30
 """Releasing a large context takes the driver a while."""
+_BACKLOG_SECONDS = 5
+"""A long reply may have filled the pipe while we waited for another parent's child."""
 
 
 def install_worker(folder: Path) -> list[str]:
@@ -77,6 +79,8 @@ class Parent:
                     self._replies[number].append(reply)
             except EOFError:
                 self.close()
+            if time.monotonic() >= deadline:
+                deadline = time.monotonic() + _BACKLOG_SECONDS
         return self._replies[child].popleft()
 
     def wait_until_ready(self, deadline: float) -> None:

@@ -24,7 +24,8 @@ class Crew:
     def __init__(self, bench: Bench, env: dict[str, str], preload: Sequence[str]) -> None:
         self._bench = bench
         self._env = env
-        self._preload = preload
+        self.preload = preload
+        """What the parents that start from now on import."""
         self._arguments = install_worker(bench.sides.scratch)
         self._parents: dict[tuple[SideName, int], Parent] = {}
         self._workers: dict[tuple[SideName, int], Worker] = {}
@@ -83,7 +84,7 @@ class Crew:
         return worker
 
     def _parent_number(self, wave: int, slot: int) -> int:
-        return slot + 1 if wave and self._preload else 0
+        return slot + 1 if wave and self.preload else 0
 
     def _parent(self, side: SideName, number: int) -> Parent:
         parent = self._parents.get((side, number))
@@ -92,7 +93,7 @@ class Crew:
             built = self._bench.sides.by_name[side]
             own = expanded(self._env, {**built.host.variables, **built.variables})
             env = {**_KEEP_FORKABLE, **self._bench.device.env, **own}
-            parent = Parent(built, self._arguments, env, self._preload, log)
+            parent = Parent(built, self._arguments, env, self.preload, log)
             self._parents[side, number] = parent
         return parent
 

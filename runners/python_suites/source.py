@@ -18,14 +18,17 @@ from warpwatch.settings.python_suite import BuiltinSuiteSettings, PythonSuiteSet
 
 Listing = dict[CaseKey, float | None]
 """A suite's cases, each with the tolerance that it declares."""
+_LOST_BASELINE = (
+    "the head's suite does not declare this case when the base runs it; "
+    "if it needs a new helper module, list that in the suite's files"
+)
 
 
 class WorkerSource:
     def __init__(self, suites: Sequence[specs.WorkerSuite], bench: Bench) -> None:
         self._suites, self._bench = suites, bench
         self._stack = bench.sides.settings.stack
-        preload = specs.preloads(suites, self._stack, bench.sides.by_name[bench.playing[-1]].folder)
-        self._crew = Crew(bench, suites[0].env, preload)
+        self._crew = Crew(bench, suites[0].env, self._preloads(suites))
         self._specs = {suite.name: specs.spec_of(suite, self._stack) for suite in suites}
         self._subjects: list[Subject] = []
         self._originals: dict[str, Listing] = {}
@@ -34,7 +37,11 @@ class WorkerSource:
         # will confirm.
         processes = bench.sides.settings.measure.processes
         spare_cores = (psutil.cpu_count() or 1) >= 3 * processes
-        self._crew.start_parents([0, 1] if spare_cores else [0], processes)
+        try:
+            self._crew.start_parents([0, 1] if spare_cores else [0], processes)
+        except BaseException:
+            self._crew.close()  # Nobody else knows of the parents yet.
+            raise
 
     def prepare(self, wave: Wave) -> None:
         self._bench.progress.stage("Loading " + ", ".join(self._specs))
@@ -46,6 +53,8 @@ class WorkerSource:
         subjects = [s for s in self._subjects if wave.number == 0 or wave.wants(s.key)]
         if subjects and not wave.out_of_time:
             self._bench.progress.stage(wave.title(", ".join(self._specs)), len(subjects))
+            names = {subject.key.suite for subject in subjects}
+            self._crew.preload = self._preloads([s for s in self._suites if s.name in names])
             self._crew.start_parents([wave.number], wave.processes)
             self._crew.wait_for_parents()
         for subject in subjects:
@@ -62,6 +71,10 @@ class WorkerSource:
     def close(self) -> None:
         self._crew.close()
 
+    def _preloads(self, suites: Sequence[specs.WorkerSuite]) -> list[str]:
+        folder = self._bench.sides.by_name[self._bench.playing[-1]].folder
+        return specs.preloads(suites, self._stack, folder)
+
     def _list(self, suite: specs.WorkerSuite, wave: Wave) -> list[Subject]:
         ledger, whole = self._bench.ledger, CaseKey(suite.name, suite.name)
         self._list_original(suite, wave)
@@ -75,6 +88,12 @@ class WorkerSource:
             if attempt.worker.side not in listings:
                 for key in chosen if keys else [whole]:
                     self._record_attempt(attempt, key, None, wave)
+            elif attempt.failure and chosen:
+                # Only some processes fail to load. Remeasuring any one case repeats that.
+                self._record_attempt(attempt, chosen[0], None, wave)
+        for key in chosen:
+            if key not in listings.get("base", keys) and self._former_key(key, original):
+                ledger.add_failure("base", key, _LOST_BASELINE)
         if "head" in listings:
             for key in original:
                 present = key._replace(name=self._bench.gate.present_name(key.suite, key.name))
@@ -97,11 +116,13 @@ class WorkerSource:
     def _list_original(self, suite: specs.WorkerSuite, wave: Wave) -> None:
         """Both sides run the head's suite, but tolerances and removals are the base's to tell."""
         sides = self._bench.sides
-        if suite.name not in sides.edited_suites or "base" not in self._bench.playing:
+        if not sides.base_settings or "base" not in self._bench.playing:
             return
-        before = sides.base_settings.suite if sides.base_settings else []
-        old = next((each for each in before if each.name == suite.name), None)
+        old = next((each for each in sides.base_settings.suite if each.name == suite.name), None)
         if not isinstance(old, BuiltinSuiteSettings | PythonSuiteSettings):
+            self._originals[suite.name] = {}
+            return
+        if suite.name not in sides.edited_suites:
             return
         spec = specs.spec_of(old, self._stack)
         if isinstance(old, PythonSuiteSettings):
@@ -142,8 +163,10 @@ class WorkerSource:
         ]
         loading = [attempt for attempt in attempts if suite not in attempt.worker.suites]
         spec = self._specs[suite]
+        # A new case may import code that only the head has, which must not cost the old ones.
+        by_side = {"head": spec, "base": {**spec, "lenient": suite in self._originals}}
         Caller(attempts, spec["timeout"], wave, self._bench.ledger).together(
-            loading, "load", lambda _: {"spec": spec}
+            loading, "load", lambda attempt: {"spec": by_side[attempt.worker.side]}
         )
         for attempt in loading:
             if attempt.going:
@@ -198,16 +221,19 @@ class WorkerSource:
     ) -> None:
         original = self._originals.get(key.suite)
         if attempt.worker.side == "base" and original is not None:
-            if attempt.failure and not self._existed(key, original):
+            former = self._former_key(key, original)
+            if attempt.failure and former is None:
                 return  # A new case that needs the head's code is new, and no failure.
-            if "check" in attempt.facts and key in original:
-                declared, usual = original[key], attempt.facts.get("dtype_tolerance")
-                attempt.facts["check"]["tolerance"] = usual if declared is None else declared
+            if "check" in attempt.facts and former is not None:
+                _hold_to(original[former], attempt.facts)
         attempt.record(self._bench.ledger, key, subject.blocks if subject else None, wave.number)
 
-    def _existed(self, key: CaseKey, original: Listing) -> bool:
+    def _former_key(self, key: CaseKey, original: Listing) -> CaseKey | None:
+        if key in original:
+            return key
         renamed = self._bench.gate.present_name
-        return any(key == old._replace(name=renamed(old.suite, old.name)) for old in original)
+        now = {old._replace(name=renamed(old.suite, old.name)): old for old in original}
+        return now.get(key)
 
     def _note_lost_graphs(self) -> None:
         lost = [s for s in self._subjects if set(s.graph_refusals) == {"head"} and len(s.sides) > 1]
@@ -218,6 +244,14 @@ class WorkerSource:
                 f"after an added synchronisation ({lost[0].key.name}: {reason}). "
                 "Both sides of those were timed with events."
             )
+
+
+def _hold_to(declared: float | None, facts: Message) -> None:
+    """Judge the base's check by the tolerance of the base's own suite."""
+    check = facts["check"]
+    check["tolerance"] = facts.get("dtype_tolerance") if declared is None else declared
+    if check.get("error") is not None:
+        check["status"] = "passed" if check["error"] <= check["tolerance"] else "failed"
 
 
 def _listing(suite: str, loaded: Message) -> Listing:

@@ -16,6 +16,7 @@ WorkerSuite = BuiltinSuiteSettings | PythonSuiteSettings
 _STACK_KEYS = {"models": "model", "skinny_gemm": "gemm", "layernorm": "layernorm"}
 _MODEL_MODULES = [f"transformers.models.{m}.modeling_{m}" for m in ("resnet", "bert", "llama")]
 _KERNEL_MODULES = ["torch", "triton"]
+_SETS_VARIABLES = re.compile(r"environ(\[|\.setdefault|\.update| \|=)|putenv")
 _HEAVY_IMPORTS = {
     "torch": _KERNEL_MODULES,
     "triton": _KERNEL_MODULES,
@@ -48,7 +49,7 @@ def preloads(suites: Sequence[WorkerSuite], stack: StackSettings, folder: Path) 
             text = (folder / suite.python).read_text(errors="replace")
             imported = re.findall(r"^\s*(?:import|from) (\w+)", text, re.MULTILINE)
             # A file that sets variables may need to do so before its imports.
-            if "environ[" not in text:
+            if not _SETS_VARIABLES.search(text):
                 modules += [each for name in imported for each in _HEAVY_IMPORTS.get(name, ())]
     return list(dict.fromkeys(modules))
 

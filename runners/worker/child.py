@@ -27,13 +27,15 @@ def serve(requests: int, replies: int) -> None:
     faulthandler.enable()
     if numpy := sys.modules.get("numpy"):
         numpy.random.seed()  # A forked child would repeat its parent's numbers.
-    inbox, child = Inbox(requests), Child()
+    inbox, child, pid = Inbox(requests), Child(), os.getpid()
     with suppress(EOFError):
         while True:
             for number, request in inbox.read():
                 reply = _answer(child, request)
                 sys.stdout.flush()
                 sys.stderr.flush()
+                if os.getpid() != pid:  # The benchmark forked, and only one of the two may answer.
+                    os._exit(reply.get("status", int("error" in reply)))
                 protocol.send(replies, number, reply)
     os._exit(0)
 
@@ -42,13 +44,23 @@ def _answer(child: Child, request: Message) -> Message:
     try:
         return dict(getattr(child, request.pop("do"))(**request))
     except suite._Skipped as skipped:
-        return {"skipped": str(skipped) or "skipped"}
+        return {"skipped": suite._storable(str(skipped)) or "skipped"}
+    except SystemExit as leaving:
+        loading.print_user_traceback(leaving)
+        return {
+            "error": f"it called sys.exit({leaving.code!r:.{_LONGEST_REASON}})",
+            "status": leaving.code if isinstance(leaving.code, int) else int(bool(leaving.code)),
+            "out_of_memory": False,
+            "broken": True,
+        }
     except Exception as error:
         loading.print_user_traceback(error)
-        summary = traceback.format_exception_only(type(error), error)[-1].strip().splitlines()[0]
+        # A syntax error's place is indented before the message, and notes follow it.
+        parts = traceback.format_exception_only(type(error), error)
+        summary = next(part for part in parts if not part.startswith(" ")).splitlines()[0]
         lacks_memory = any(sign in summary.lower() for sign in _OUT_OF_MEMORY)
         return {
-            "error": textwrap.shorten(summary, _LONGEST_REASON, placeholder=" …"),
+            "error": textwrap.shorten(suite._storable(summary), _LONGEST_REASON, placeholder=" …"),
             "out_of_memory": lacks_memory or isinstance(error, MemoryError),
             "broken": not gpu.is_usable(),
         }
@@ -84,17 +96,12 @@ class Child:
             flush=True,
         )
         self.release()
+        if (name, batch) not in self._suites[suite_name]:
+            raise LookupError("the suite names its cases differently in each process; set name=")
         self._case = self._suites[suite_name][name, batch]
         self._padding = bytearray(self._chance.randrange(1 << 16))  # Moves the host's buffers.
-        _seed(zlib.crc32(f"{self._case.setup.__name__} {batch}".encode()))
-        made = self._case.setup(**self._case.parameters)
-        if not isinstance(made, suite.Workload) and not callable(made):
-            raise TypeError(
-                f"{self._case.setup.__name__} returned {type(made).__name__}; "
-                "return a Workload, or a function without arguments"
-            )
-        work = self._workload = made if isinstance(made, suite.Workload) else suite.Workload(made)
-        self._inputs = accuracy.fingerprint(work.args) if work.reference else ""
+        work = self._workload = _make_workload(self._case)
+        self._inputs = "" if work.reference is None else accuracy.fingerprint(work.args)
         return {
             "bytes": work.bytes,
             "items": work.items,
@@ -105,7 +112,10 @@ class Child:
         }
 
     def save_reference(self, path: str) -> Message:
-        return {"size": accuracy.save_reference(self._workload, Path(path))}
+        size = accuracy.save_reference(self._workload, Path(path))
+        if not self._workload.promote and accuracy.fingerprint(self._workload.args) != self._inputs:
+            self._workload = _make_workload(self._case)  # The reference worked in place.
+        return {"size": size}
 
     def first_call(self, reference: str | None, list_files: bool) -> Message:
         """Compile and tune, as first calls do, and check the output."""
@@ -155,6 +165,19 @@ class Child:
         vars(self).pop("_workload", None)
         gpu.trim_memory()
         return {}
+
+
+def _make_workload(case: suite._Declaration) -> suite.Workload:
+    _seed(zlib.crc32(f"{case.setup.__name__} {case.batch}".encode()))
+    made = case.setup(**case.parameters)
+    if isinstance(made, suite.Workload):
+        return made
+    if not callable(made):
+        raise TypeError(
+            f"{case.setup.__name__} returned {type(made).__name__}; "
+            "return a Workload, or a function without arguments"
+        )
+    return suite.Workload(made)
 
 
 def _seed(seed: int) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import io
 import os
 import sys
 from importlib import import_module
@@ -18,6 +19,8 @@ def main(suite_api: str, role: str) -> None:
     requests, replies = os.dup(0), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # Or a crash loses the last words of the log.
 
     here = Path(__file__).resolve().parent
     # Python put this folder first on the path, where it would shadow the user's modules.

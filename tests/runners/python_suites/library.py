@@ -18,6 +18,13 @@ CLOCK = """
     def record(*words):
         with open(os.environ["JOURNAL"], "a") as journal:
             print(os.getpid(), *words, file=journal)
+
+    def number(side):
+        "Counts a side's processes from 0."
+        record(side)
+        with open(os.environ["JOURNAL"]) as journal:
+            pids = [line.split()[0] for line in journal if side in line]
+        return len(pids) - 1 - pids[::-1].index(str(os.getpid()))
 """
 SUITE = """
     import kernels
@@ -38,7 +45,7 @@ SETTINGS = """
 
 def kernels(top="", **bodies):
     """Each kernel takes 5 ms and doubles `x`, after running its body, if it is given one."""
-    text = "import os, random, time\nfrom clock import record, spend\n" + dedent(top) + "\n"
+    text = "import os, random, time\nfrom clock import number, record, spend\n" + dedent(top) + "\n"
     for name in dict.fromkeys(["first", "second", "third", *bodies]):
         text += f"def {name}(x):\n    spend(5)\n    {bodies.get(name, 'pass')}\n"
         text += "    return [2 * v for v in x]\n"
@@ -50,7 +57,7 @@ class Library(Repo):
         super().__init__(folder / "library")
         self.out, self.journal = folder / "out", folder / "journal"
         self.journal.touch()
-        self.env = {"JOURNAL": str(self.journal)}
+        self.env = {"JOURNAL": str(self.journal), "PYTHONUNBUFFERED": ""}
         config = dedent(SETTINGS) + dedent(settings)
         usual = {"clock.py": CLOCK, "perf/suite.py": SUITE, "warpwatch.toml": config, **kernels()}
         self.commit({**usual, **(files or {})})

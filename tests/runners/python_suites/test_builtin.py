@@ -5,6 +5,7 @@ import transformers
 from tests.runners.python_suites.library import Library
 from warpwatch import suite
 from warpwatch.runners.python_suites.specs import spec_of
+from warpwatch.runners.worker import accuracy
 from warpwatch.runners.worker.builtin.architectures import PRESETS
 from warpwatch.runners.worker.loading import load_suite
 from warpwatch.settings.python_suite import BuiltinSuiteSettings, StackSettings
@@ -12,9 +13,9 @@ from warpwatch.settings.python_suite import BuiltinSuiteSettings, StackSettings
 
 @pytest.fixture
 def cases():
-    def cases(builtin, **settings):
+    def cases(builtin, stack=None, **settings):
         settings = BuiltinSuiteSettings(name="suite", builtin=builtin, **settings)
-        return load_suite(spec_of(settings, StackSettings()))
+        return load_suite(spec_of(settings, stack or StackSettings()))
 
     with torch.enable_grad():  # The suites turn gradients off for their process.
         yield cases
@@ -77,7 +78,35 @@ def test_a_local_checkpoint_replaces_the_seeded_weights(cases, tmp_path):
     torch.testing.assert_close(work.function(*work.args)[0], saved(*work.args).last_hidden_state)
 
 
+def spoil(module, inputs):
+    for name, weight in module.named_parameters():
+        if "down_proj" in name:  # Only Llama has it.
+            weight.mul_(1.01)
+    return module
+
+
+def test_a_runtime_that_spoils_a_models_weights_fails_against_the_reference(cases, tmp_path):
+    failing = set()
+    for (name, _), case in cases("models", StackSettings(model=f"{__name__}:spoil")).items():
+        work = case.setup(**case.parameters)
+        accuracy.save_reference(work, tmp_path / "reference")
+        check = accuracy.check(case, work, work.function(*work.args), tmp_path / "reference")
+        if check["status"] != "passed":
+            failing.add(name)
+
+    assert failing == {"llama-small-prefill-fp32", "llama-small-decode-fp32"}
+
+
+@pytest.mark.parametrize("function", ["no_such_module:gemm", "math:gemm"])
+def test_a_stack_function_that_does_not_exist_is_named(cases, function):
+    case = cases("skinny_gemm", StackSettings(gemm=function))["2x256x8", None]
+
+    with pytest.raises(ImportError, match=rf"cannot load {function}, which \[stack\] names"):
+        case.setup(**case.parameters)
+
+
 def test_models_and_sweeps_run_the_users_stack_or_say_that_they_do_not(tmp_path):
+    # The exact clock leaves the model in no doubt, which spares eight imports of transformers.
     settings = """
         [measure]
         max_waves = 2
@@ -96,21 +125,17 @@ def test_models_and_sweeps_run_the_users_stack_or_say_that_they_do_not(tmp_path)
         env = { OMP_NUM_THREADS = "1" }
     """
     runtime = """
+        import clock
+
         def load(module, inputs):
-            for name, weight in module.named_parameters():
-                if "down_proj" in name:
-                    weight.mul_(SCALE)
-            return module
+            return lambda *args: clock.spend(50) or module(*args)
     """
-    files = {"warpwatch.toml": settings, "runtime.py": runtime.replace("SCALE", "1")}
-    library = Library(tmp_path, files)
-    library.commit({"runtime.py": runtime.replace("SCALE", "1.01")})
+    library = Library(tmp_path, {"warpwatch.toml": settings, "runtime.py": runtime})
 
-    report = library.run("-k", "batch=1 or 2x256x8")
+    report = library.run("-k", "(resnet and batch=1) or 2x256x8-strided")
 
-    failing = {name for name, verdict in report.accuracy.items() if verdict != "passed"}
-    assert failing == {"llama-small-prefill-fp32", "llama-small-decode-fp32"}
-    assert len(report.accuracy) == 6
-    assert report.case("resnet-small-fp32")["unit"] == "img/s"
+    assert report.accuracy == {"resnet-small-fp32": "passed", "2x256x8-strided": "passed"}
+    case = report.case("resnet-small-fp32")
+    assert (case["unit"], case["values"][0]) == ("img/s", pytest.approx(20, rel=0.01))
     assert "set stack.gemm" in report.rates
     assert "set stack.model" not in report.rates

@@ -1,13 +1,20 @@
 import os
+import select
 import signal
 import subprocess
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from tests.runners.python_suites.library import Library, kernels
 from tests.support import WARPWATCH
+from warpwatch.baselines.comparison import compare_runs
+from warpwatch.runners.builds.project import open_project
+from warpwatch.runners.job import Request, run_job
+from warpwatch.runners.progress import Progress
+from warpwatch.runners.python_suites import channel
 
 
 @pytest.fixture
@@ -32,27 +39,56 @@ def test_an_exception_or_a_crash_costs_only_its_case(library):
     assert any("bad tile" in log.read_text() for log in library.out.glob("logs/*/head-*.log"))
 
 
-def test_a_hang_costs_only_its_case(tmp_path):
-    library = Library(tmp_path, settings="timeout = 8\n[measure]\nmax_waves = 2")
-    library.commit(kernels(first="time.sleep(600)"))
+def test_a_hang_costs_only_its_case(library, monkeypatch):
+    library.commit(kernels(first="record('hanging'); time.sleep(600)"))
+    monkeypatch.setenv("JOURNAL", str(library.journal))
+    monkeypatch.chdir(library.path)
 
-    report = library.run("-k", "not third")
+    def select_until_a_hang(readers, writers, errors, seconds):
+        """The time is up as soon as a kernel hangs, however busy the machine is."""
+        while len(library.entries()) == len(timeouts):
+            if (ready := select.select(readers, writers, errors, 0.05))[0]:
+                return ready
+        timeouts.append(seconds)
+        return [], [], []
 
-    assert report.verdicts == {"first": "failed", "second": "unchanged"}
-    assert "raise the suite's timeout" in report.case("first")["reason"]
+    timeouts = []
+    monkeypatch.setattr(channel, "select", SimpleNamespace(select=select_until_a_hang))
+
+    base, head = run_job(open_project(None), Request(keyword="not third"), Progress())
+
+    verdicts = {row.key.name: row.verdict for row in compare_runs(base, head).rows}
+    assert verdicts == {"first": "failed", "second": "unchanged"}
+    assert "raise the suite's timeout" in head.cases[0].reason
+    assert len(timeouts) == 2  # One wait a wave, and not one a process.
+
+
+def test_a_suite_that_never_finishes_loading_runs_into_its_timeout(tmp_path):
+    library = Library(tmp_path, kernels("time.sleep(600)"), settings="timeout = 1")
+
+    report = library.run()
+
+    assert report.status == 3
+    assert "no answer in 1 s" in report.rates
 
 
 def test_a_crash_that_comes_and_goes_on_the_base_too_does_not_block(tmp_path):
-    # One process in three is doomed: they count themselves in the journal.
-    count = "record(SIDE); doomed = [l.split()[0] for l in open(os.getenv('JOURNAL')) if SIDE in l]"
-    top = f"{count}.index(str(os.getpid())) % 3 == 0"
-    library = Library(tmp_path, kernels(f"SIDE = 'base'\n{top}", first="assert not doomed"))
-    library.commit(kernels(f"SIDE = 'head'\n{top}", first="assert not doomed"))
+    library = Library(tmp_path, kernels("lucky = number('base') % 3", first="assert lucky"))
+    library.commit(kernels("lucky = number('head') % 3", first="assert lucky"))
 
     report = library.run()
 
     assert report.status == 0
     assert "flaky" in report.rates.lower()
+
+
+def test_a_crash_in_only_some_of_the_imports_is_not_lost(library):
+    library.commit(kernels("assert number('head'), 'a race'"))
+
+    report = library.run("-k", "first")
+
+    assert report.case("first")["failures"] == 1
+    assert "a race" in report.case("first")["reason"]
 
 
 def test_sides_that_do_not_fit_together_run_in_turn(tmp_path):
@@ -149,6 +185,24 @@ def test_a_signal_leaves_no_worker(library, number):
         assert number == signal.SIGKILL
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def test_an_interrupt_during_the_slow_imports_leaves_no_parent(library):
+    slow = "import clock, time; clock.record(); time.sleep(600)"
+    library.commit({"torch.py": slow, "perf/suite.py": "import torch"})
+    env = {**os.environ, **library.env}
+    with subprocess.Popen(
+        [*WARPWATCH, "run"], cwd=library.path, env=env, stderr=subprocess.PIPE, text=True
+    ) as process:
+        while not library.entries():
+            assert process.poll() is None
+            time.sleep(0.05)
+        importer = psutil.Process(int(library.entries()[0][0]))
+        process.send_signal(signal.SIGINT)
+        errors = process.communicate()[1]
+
+    assert (process.returncode, _runs(importer)) == (130, False)
+    assert "Traceback" not in errors
 
 
 def _runs(process):

@@ -37,6 +37,16 @@ def test_new_standing_and_fixed_failures_and_growing_errors_are_told_apart(tmp_p
     }
 
 
+def test_a_wrong_result_that_comes_and_goes_is_flaky_only_if_the_base_has_it_too(tmp_path):
+    race = "if not lucky: return [0.0] * 3"
+    library = Library(tmp_path, kernels("lucky = number('base') % 2", first=race))
+    library.commit(kernels("lucky = number('head') % 2", first=race, second=race))
+
+    report = library.run("-k", "not third")
+
+    assert report.accuracy == {"first": "flaky", "second": "new_failure"}
+
+
 def test_a_head_that_breaks_the_reference_along_with_the_kernel_still_fails(tmp_path):
     suite = SUITE.replace("lambda x: [2 * v for v in x]", "kernels.third")
     library = Library(tmp_path, {"perf/suite.py": suite})

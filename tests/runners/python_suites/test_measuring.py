@@ -81,6 +81,21 @@ def test_a_tuning_frozen_in_one_sides_cache_does_not_turn_red(tmp_path):
     assert report.verdicts == {"first": "unchanged"}
 
 
+def test_processes_that_settle_on_two_levels_are_noisy_and_not_red_even_with_the_worst_luck(
+    tmp_path,
+):
+    # In the screen, each of the base's processes is on the low level and the head's on the high.
+    level = "n = number('{}'); high = n % 2 if n >= 4 else {}".format
+    library = Library(tmp_path, kernels(level("base", 0), first="spend(17.5 + 3 * high)"))
+    library.commit(kernels(level("head", 1), first="spend(17.5 + 3 * high)"))
+
+    report = library.run("-k", "first")
+
+    assert report.status == 0
+    assert report.verdicts["first"] in ("unsure", "unchanged")
+    assert "noisy" in report.rates
+
+
 def test_a_level_chosen_at_import_is_chosen_anew_by_every_forked_process(tmp_path):
     files = {
         "torch.py": "class cuda: is_available = is_initialized = staticmethod(lambda: False)\n"
