@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from warpwatch.baselines.groups import Floats, Ints
-from warpwatch.baselines.levels import MAD_TO_SIGMA, Readings
+from warpwatch.baselines.levels import MAD_TO_SIGMA, RARE, Readings
 from warpwatch.baselines.samples import Samples
 
 BATCHES = 12
@@ -67,7 +67,9 @@ def _without_spikes(old: Floats, new: Floats) -> tuple[Floats, Floats]:
         return old, new
     old_middle, new_middle = _median(old), _median(new)
     deviation = max(_median(np.abs(old - old_middle)), _median(np.abs(new - new_middle)))
-    if not (reach := SPIKE * MAD_TO_SIGMA * deviation):
+    reach = SPIKE * MAD_TO_SIGMA * deviation
+    # Among ties, readings that often differ are a coarse timer's ticks.
+    if not reach and max(np.mean(old != old_middle), np.mean(new != new_middle)) > RARE:
         return old, new
     return (
         old.clip(old_middle - reach, old_middle + reach),

@@ -8,6 +8,7 @@ from warpwatch.baselines.estimates import Estimates, estimate, moderated
 from warpwatch.baselines.false_alarms import chance_of_split, share_of_look, threshold
 from warpwatch.baselines.groups import Flags, Floats, Groups, Ints, ratio
 from warpwatch.baselines.levels import Levels
+from warpwatch.baselines.strays import stray_gaps
 
 DEFAULT_WAVES, DEFAULT_PROCESSES = 5, 4
 ONE_LOOK = 0.5
@@ -50,16 +51,28 @@ class Evidence:
     """The screen saw a change, and no later wave has looked."""
     may_be_split: Flags
     more_slow_samples: Flags
+    stray: Floats
+    """How far the process that was left out stood from the others, or 0."""
+    stray_on_head: Flags
+    often_slow: Flags
+    """The head's stray is slow, and too large a share of its processes to be waved through."""
     hopeless: Flags
     settled: Flags
 
 
 def weigh(levels: Levels, asked: Questions, alpha: float) -> Evidence:
     count = len(asked.family)
+    spread = np.sqrt(estimate(levels, count).variance)
+    # Waves need not leave a process out: they can measure more.
+    gaps = stray_gaps(levels, np.where(asked.in_waves, np.inf, asked.tolerance))
+    rows = Groups(levels.row, count)
+    stray, stray_on_head = rows.sum(gaps), rows.sum(gaps * levels.on_head) != 0
+    often_slow = stray_on_head & (stray > 0) & (rows.sum(levels.on_head) * MORE_SLOW_SAMPLES < 1)
+    levels = levels.only(gaps == 0)
+
     screening = asked.in_waves[levels.row] & (levels.wave == 0)
     looks = _waves_with_both_sides(levels.only(~screening), count)
-    raw = estimate(levels, count)
-    overall = moderated(raw, asked.family)
+    overall = moderated(estimate(levels, count), asked.family)
     tested, shown, corroborated = overall, overall, np.ones(count, dtype=np.bool_)
     if screening.any():
         screen, fresh = (estimate(levels.only(part), count) for part in (screening, ~screening))
@@ -96,12 +109,15 @@ def weigh(levels: Levels, asked: Questions, alpha: float) -> Evidence:
     )
     return Evidence(
         shown=shown,
-        spread=np.sqrt(raw.variance),
+        spread=spread,
         changed=changed,
         tolerable=tolerable,
         unconfirmed_suspect=suspect & (looks == 0),
         may_be_split=split,
         more_slow_samples=slow_samples,
+        stray=stray,
+        stray_on_head=stray_on_head,
+        often_slow=often_slow,
         hopeless=hopeless,
         settled=changed | hopeless | cleared,
     )

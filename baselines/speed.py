@@ -31,6 +31,8 @@ FEW_PROCESSES = (
     f"A verdict on fewer than {FEWEST_TO_CONFIRM} processes a side is unconfirmed."
     " Measure at least four."
 )
+STALLS = "the usual sample is no slower, but the head has far more slow ones; look for stalls"
+SOMETIMES_SLOW = "the head was far slower once; twice the measurements would show if that recurs"
 
 
 @dataclass
@@ -171,6 +173,11 @@ def _fill_verdict(contest: Contest, evidence: Evidence, at: int) -> None:
         row.verdict, row.reason = Verdict.UNSURE, doubt
     else:
         row.verdict = Verdict.UNCHANGED
+    if evidence.stray[at] and row.spread is not None:
+        side = "head" if evidence.stray_on_head[at] else "base"
+        change = _change(float(evidence.stray[at]))
+        left_out = f"left out on the {side}: one process at {change:+.0%} from all the others"
+        row.reason = "; ".join(filter(None, (row.reason, left_out)))
 
 
 def _doubt(contest: Contest, evidence: Evidence, at: int) -> str:
@@ -186,12 +193,13 @@ def _doubt(contest: Contest, evidence: Evidence, at: int) -> str:
             "processes in this report settle on two levels this far apart, so the sides may have"
             " split by chance; twice the processes would settle it"
         )
-    if evidence.more_slow_samples[at]:
-        return "the usual sample is no slower, but the head has far more slow ones; look for stalls"
     if evidence.tolerable[at]:
-        return ""
+        if evidence.more_slow_samples[at]:
+            return STALLS
+        return SOMETIMES_SLOW if evidence.often_slow[at] else ""
     unit = "processes" if contest.row.spread is not None else "samples"
-    spread = f"{unit} differ by {evidence.spread[at]:.1%}" if unit == "processes" else "it is noisy"
+    visible = unit == "processes" and evidence.spread[at] >= 0.001
+    spread = f"processes differ by {evidence.spread[at]:.1%}" if visible else "it is noisy"
     if (times := _times_more(contest, evidence, at)) > 10:
         return f"{spread}, too much to settle; use a quieter machine or a wider tolerance"
     return f"{spread}; about {times} times the {unit} would settle it"

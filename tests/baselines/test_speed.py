@@ -75,6 +75,34 @@ def test_an_outlier_among_exact_ties_is_not_taken_for_a_timers_tick(time, verdic
     assert (row.verdict, row.change) == (verdict, pytest.approx(10 / time - 1, abs=0.005))
 
 
+def test_outliers_among_exact_ties_without_processes_are_clipped():
+    base = Case("gemm", "ms", [1000, *[10] * 28, 500])
+    assert judge(base, Case("gemm", "ms", [11] * 30)).verdict == "slower"
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "verdict"),
+    [
+        (STEADY * [1, 1, 1, 50], STEADY * 1.1, "slower"),
+        (STEADY, STEADY * [1.1, 1.1, 1.1, 3], "slower"),
+        (STEADY * [1, 1, 1, 3], STEADY, "unchanged"),
+        (STEADY, STEADY * [1, 1, 1, 3], "unsure"),
+        ([*STEADY, *STEADY], [*STEADY, *STEADY * [1, 1, 1, 3]], "unchanged"),
+    ],
+)
+def test_one_process_far_from_all_the_others_is_left_out_and_named(base, head, verdict):
+    row = judge(case(base), case(head))
+    assert (row.verdict, row.noisy) == (verdict, True)
+    assert row.change == pytest.approx(-1 / 11 if verdict == "slower" else 0, abs=0.002)
+    assert "one process at -" in row.reason
+
+
+def test_a_process_on_the_other_sides_level_is_no_stray():
+    row = judge(case(STEADY * [22.5, 22.5, 22.5, 25.5]), case(STEADY * [25.5, 25.5, 25.5, 22.5]))
+    assert row.verdict == "unsure"
+    assert "left out" not in row.reason
+
+
 def test_processes_that_tie_on_a_coarse_timer_are_not_certain():
     def side(ticks):
         return Case("gemm", "us", ticks * 4, processes=np.repeat(range(4), 4).tolist())
