@@ -20,7 +20,7 @@ def judge_accuracy(pair: Pair[Check], limits: Limits) -> AccuracyRow:
     row = AccuracyRow(pair.key, AccuracyVerdict.UNKNOWN, base, head, pair.device, tolerance)
     row.gating = limits.gate and not pair.hardware_difference
     if head is None:
-        row.reason = "the head no longer runs this check"
+        row.reason = "the head gave no result: it failed before this check, or no longer has it"
     elif not (after := _tally(head, tolerance)).attempts:
         row.verdict, row.reason = AccuracyVerdict(head.status), head.reason
     else:

@@ -127,7 +127,13 @@ def name(text: str, width: int = NAME_WIDTH) -> Code:
 
 
 def sentence(text: str, width: int = SENTENCE_WIDTH) -> str:
-    return clipped(" ".join(text.split()), width)
+    """On one line. A long one loses whole words from its middle."""
+    whole = " ".join(text.split())
+    if len(whole) <= width:
+        return whole
+    start = whole[: 2 * width // 3].rpartition(" ")[0]
+    end = whole[-(width // 3 - 2) :].partition(" ")[2]
+    return f"{start} … {end}".rstrip() if len(start) > width // 3 else clipped(whole, width)
 
 
 def joined(lines: Iterable[Line], separator: str) -> Line:

@@ -20,6 +20,7 @@ _OPENS_BLOCK = re.compile(r"[-+=]+$|>|\d+[.)]$")
 _RUNNER_COMMAND = re.compile(
     r"^( *)::(?=(\w+-\w+|debug|echo|error|(end)?group|notice|warning)\b)", re.IGNORECASE
 )
+_NUMBER = re.compile(r"\d+")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -85,8 +86,17 @@ def clipped(text: str, width: int) -> str:
 
 def log_end(log: str) -> str:
     """The last lines of a log, without its colours."""
-    lines = _COLOUR.sub("", log).rstrip().splitlines()[-LOG_LINES:]
-    return "\n".join(clipped(printable(line.expandtabs(4)), LOG_WIDTH) for line in lines)
+    lines = _COLOUR.sub("", log).rstrip().splitlines()
+    last = list(_without_repeats(lines))[-LOG_LINES:]
+    return "\n".join(clipped(printable(line.expandtabs(4)), LOG_WIDTH) for line in last)
+
+
+def _without_repeats(lines: Iterable[str]) -> Iterator[str]:
+    """A failed assertion on a GPU prints once for each thread, and would push out the cause."""
+    for _, run in groupby(lines, key=lambda line: _NUMBER.sub("0", line)):
+        first, *rest = run
+        yield first
+        yield from rest if len(rest) < 3 else (f"[{len(rest) - 1:,} similar lines]", rest[-1])
 
 
 def _runs(pieces: Iterable[str]) -> Iterator[str]:

@@ -67,7 +67,7 @@ def _verdict(comparison: Comparison, rows: Sequence[Row]) -> tuple[Tone, str, st
     crashed = {row.key for row in rows if row.verdict is Verdict.FAILED and row.blocks}
     troubles = [
         "neither side builds" if len(broken) == 2 else broken and f"the {broken[0]} does not build",
-        slower and _slowdown(slower, compared),
+        slower and _slowdown(slower, len({row.key for row in rows})),
         crashed and f"{_with_verb(len(crashed), 'fails', 'fail')} on the head",
     ]
     if text := "; ".join(trouble for trouble in troubles if isinstance(trouble, str)):
@@ -86,9 +86,9 @@ def _verdict(comparison: Comparison, rows: Sequence[Row]) -> tuple[Tone, str, st
     return "good", wording.MARKS[Verdict.UNCHANGED], _all_clear(rows, compared)
 
 
-def _slowdown(slower: Sequence[Row], compared: int) -> str:
+def _slowdown(slower: Sequence[Row], total: int) -> str:
     cases = len({row.key for row in slower})
-    share = f"{cases:,} of {counted(compared, 'case')} {'is' if cases == 1 else 'are'} slower"
+    share = f"{cases:,} of {counted(total, 'case')} {'is' if cases == 1 else 'are'} slower"
     on_device = [row for row in slower if row.figure != HOST]
     changes = [row.change for row in on_device or slower if known(row.change)]
     size = percent(-min(changes), signed=False) if changes else ""

@@ -7,6 +7,7 @@ from warpwatch.baselines.results import Comparison, ResourceChange, Row, Verdict
 from warpwatch.records import CaseKey, Run
 from warpwatch.reports import numbers, wording
 from warpwatch.reports.document import (
+    SENTENCE_WIDTH,
     Entry,
     Line,
     Section,
@@ -20,6 +21,8 @@ from warpwatch.reports.escaping import log_end
 from warpwatch.reports.tables import accepted, rank
 
 NAMES_PER_ITEM = 10
+BESIDE_A_LOG = 240
+"""The width of a failure's reason, where the log below it tells the rest."""
 OPEN_LIST = 10
 """A longer list of things that do not gate is folded."""
 
@@ -112,10 +115,11 @@ def _named(key: CaseKey, *details: str) -> Line:
 
 def _failure(row: Row, sides: Sides) -> Line:
     flags = ", ".join(flag for flag in wording.flags(row) if flag != "accepted")
+    width = BESIDE_A_LOG if _log(row) else SENTENCE_WIDTH
     return (
         f" failed{sides[row.failed_on]}",
         f" ({flags})" if flags else "",
-        f": {sentence(row.reason)}" if row.reason else "",
+        f": {sentence(row.reason, width)}" if row.reason else "",
         *((" · ", *accepted(row.accepted)) if row.accepted else ()),
     )
 

@@ -122,7 +122,8 @@ def _by_column(
 
 def _remarks(row: Row) -> list[Line]:
     remarks: list[Line] = []
-    if row.reason and (row.verdict is not Verdict.UNCHANGED or row.flaky):
+    routine = row.verdict is Verdict.UNCHANGED and row.base and row.base.stored
+    if row.reason and (row.flaky or not routine):
         remarks.append((sentence(row.reason),))
     if row.accepted:
         remarks.append(accepted(row.accepted))

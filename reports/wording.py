@@ -1,17 +1,22 @@
 """The marks and words that every report shares."""
 
+import math
 from collections.abc import Iterable
 
 from warpwatch.baselines.results import AccuracyRow, Row, Verdict, build_failed
 from warpwatch.records import HOST, CaseKey, Run, SideName
 from warpwatch.reports.document import NAME_WIDTH, Line, Tone, name
 from warpwatch.reports.escaping import clipped
+from warpwatch.reports.numbers import known
 
 LABEL_WIDTH = 60
 """For suites, devices, figures and the like."""
 
 MOST_DEVICE_COLUMNS = 8
 """With more devices than this, each result gets a row of its own."""
+
+BEYOND_NOISE = 4
+"""Beside a change of this many times the spread between processes, "noisy" tells nothing."""
 
 MARKS = {
     Verdict.SLOWER: "🔴",
@@ -74,10 +79,16 @@ def flags(row: Row | AccuracyRow) -> list[str]:
     found = {
         "accepted": bool(row.accepted),
         "not gating": not row.gating,
-        "noisy": isinstance(row, Row) and row.noisy,
+        "noisy": isinstance(row, Row) and row.noisy and not _dwarfs_its_noise(row),
         "flaky": isinstance(row, Row) and row.flaky,
     }
     return [flag for flag, applies in found.items() if applies]
+
+
+def _dwarfs_its_noise(row: Row) -> bool:
+    if row.verdict not in (Verdict.SLOWER, Verdict.FASTER) or not known(row.change):
+        return False
+    return row.change <= -1 or abs(math.log1p(row.change)) > BEYOND_NOISE * (row.spread or 0)
 
 
 def binding(row: Row | AccuracyRow) -> bool:

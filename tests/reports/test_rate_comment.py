@@ -1,3 +1,4 @@
+import re
 import shlex
 
 import pytest
@@ -8,6 +9,7 @@ from tests.reports.examples import BASE, H100, HEAD, compared, measured, on_gith
 from warpwatch.gate import Gate, Rule
 from warpwatch.records import HOST, PEAK_MEMORY, Build, Case, Check, Metric
 from warpwatch.reports.comments import Extras, rate_comment
+from warpwatch.reports.document import sentence
 
 STEADY = pair("steady", 10, 10)
 SLOWER = pair("gemm", 10, 20)
@@ -160,11 +162,11 @@ def test_unsure_rows_say_why_even_if_they_have_no_numbers():
 
 
 def test_a_failure_gives_its_side_and_the_end_of_its_log():
-    log = "".join(f"\x1b[31mline {number}\x1b[0m\n" for number in range(100))
+    log = "".join(f"\x1b[31mline {number}{'.' * (number % 2)}\x1b[0m\n" for number in range(100))
     page = comment([STEADY, (measured("a", 1), crash("a", log=log))])
     assert "a failed on the head: illegal address" in page.unfolded
-    assert "line 98\nline 99\n" in page.text
-    assert "line 1\n" not in page.text
+    assert "line 98\nline 99.\n" in page.text
+    assert "line 2\n" not in page.text
 
 
 def test_cases_that_failed_alike_share_one_item():
@@ -198,10 +200,39 @@ def test_an_accepted_slowdown_shows_who_accepted_it():
     assert "gemm: accepted: @maintainer: needed for correctness" in page.text
 
 
-def test_noisy_and_flaky_rows_are_marked():
+def test_flaky_rows_are_marked():
     comparison = compared([SLOWER])
-    comparison.rows[0].noisy = comparison.rows[0].flaky = True
-    assert on_github(rate_comment(comparison)).rows[0]["Test"] == "gemm\nnoisy, flaky"
+    comparison.rows[0].flaky = True
+    assert on_github(rate_comment(comparison)).rows[0]["Test"] == "gemm\nflaky"
+
+
+@pytest.mark.parametrize(("new", "test"), [(10, "a\nnoisy"), (11, "a\nnoisy"), (60, "a"), (2, "a")])
+def test_a_row_is_called_noisy_unless_its_change_dwarfs_the_noise(new, test):
+    assert comment([pair("a", 10, new, spread=0.06, processes=16)]).rows[0]["Test"] == test
+
+
+def test_an_unchanged_row_says_what_was_left_out_of_it():
+    base, head = pair("a", 10, 10)
+    base.values[0] = 40
+    assert "a: left out on the base: one process at -75%" in comment([(base, head)]).text
+
+
+def test_the_first_line_counts_failed_cases_in_its_total():
+    page = comment([STEADY, SLOWER, (measured("a", 1), crash("a"))])
+    assert page.first_line == "🔴 1 of 3 cases is slower, by 50.0%; 1 case fails on the head"
+
+
+def test_lines_that_differ_only_in_numbers_do_not_push_the_cause_out_of_a_log():
+    threads = "".join(f"thread [{number},0,0]: assertion failed\n" for number in range(128))
+    page = comment([(measured("a", 1), crash("a", log=f"the cause\n{threads}aborted"))])
+    assert "the cause\nthread [0,0,0]: assertion failed\n[126 similar lines]\n" in page.text
+    assert "thread [127,0,0]: assertion failed\naborted" in page.text
+
+
+def test_a_long_reason_loses_whole_words_and_keeps_both_ends():
+    text = sentence(f"out of memory {'advice ' * 100} (1 of 4 attempts)", 100)
+    assert len(text) <= 100
+    assert re.fullmatch(r"out of memory( advice)+ …( advice)+ \(1 of 4 attempts\)", text)
 
 
 def test_host_figures_get_a_row_only_if_they_changed_and_a_case_counts_once():
