@@ -85,6 +85,7 @@ def measure_sides(
     gate = gate_for(sides.base_settings, settings)
     runs: dict[SideName, Run] = {"base": Run(commit=sides.base_commit), "head": Run()}
     runs |= {name: _describe(side, sides.project) for name, side in sides.by_name.items()}
+    runs["base"].keyword = runs["head"].keyword = request.keyword
     runs["head"].gate = gate
     runs["head"].notes += sides.notes
     runs["head"].edited_suites = [*sides.edited_suites]

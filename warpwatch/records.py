@@ -157,6 +157,8 @@ class Run:
     """Plain sentences for the report's footer."""
     missing: list[str] = field(default_factory=list)
     """Planned results that never came, such as a lost shard."""
+    keyword: str = ""
+    """The `-k` that selected the cases, if any."""
     edited_suites: list[str] = field(default_factory=list)
     """On the head: suites whose files or settings differ from the base's."""
     config: str | None = None

@@ -123,6 +123,7 @@ def test_rounds_are_repeated_until_a_case_has_warmed_up(tmp_path):
     report = library.run("-k", "first")
 
     assert max(report.case("first")["values"]) < 5100
+    assert report.base["keyword"] == report.head["keyword"] == "first"
 
 
 def test_a_spent_budget_leaves_unsure_rows_and_no_pass(tmp_path):
