@@ -57,6 +57,19 @@ def baseline_for(
     return None
 
 
+def why_no_baseline(baselines: Sequence[Run], device: Device | None) -> str:
+    """The footnote of a paired run that `baseline_for` made necessary."""
+    stored = [other for run in baselines for other in run.devices]
+    if not baselines or device is None:
+        cause = "The store has no history of the base branch"
+    elif same := [other for other in stored if other.model == device.model]:
+        cause = f"The stored runs had driver {same[0].driver}, and this one has {device.driver}"
+    else:
+        models = ", ".join(other.model for other in stored) or "an unnamed device"
+        cause = f"The stored runs are from {models}, and this one is from {device.model}"
+    return f"{cause}, so the base was measured too."
+
+
 def suspects(comparison: Comparison) -> list[CaseKey]:
     """The gating cases that look slower than their history, which a paired run could confirm."""
     rows = (row for row in comparison.rows if row.base and row.base.stored and row.gating)

@@ -41,7 +41,7 @@ def entries_of(
             versions=head.versions,
             edited_suites=head.edited_suites,
             aliases=head.gate.aliases if head.gate else {},
-            partial=bool(head.missing),
+            partial=bool(head.missing or head.keyword),
             results=[_result(case, rows.get(identity(case))) for case in cases.get(device, ())],
             checks=[_check(check) for check in checks.get(device, ())],
         )

@@ -16,9 +16,11 @@ from warpwatch.baselines.history.baseline import (
     last_measured,
     stored_baselines,
     suspects,
+    why_no_baseline,
     with_paired,
 )
 from warpwatch.baselines.history.entries import CheckResult
+from warpwatch.baselines.history.recording import entries_of
 from warpwatch.baselines.history.store import Store
 from warpwatch.baselines.history.stored_rule import judge_stored
 from warpwatch.gate import Gate
@@ -91,6 +93,14 @@ def test_another_branch_device_or_driver_has_no_baseline(store):
     assert baseline_for(runs, Device("H100", "550")).commit == commit(40)
 
 
+def test_the_footnote_says_what_differs_from_the_stored_runs(store):
+    store.add("develop", [entry(40, {"quiet": 100}, driver="550")])
+    runs = stored_baselines(store, "develop", ancestors(40))
+    assert "from H100, and this one is from H200" in why_no_baseline(runs, Device("H200"))
+    assert "driver 550, and this one has 560" in why_no_baseline(runs, Device("H100", "560"))
+    assert "no history" in why_no_baseline([], None)
+
+
 def test_a_part_of_the_cases_meets_just_its_part_of_the_baseline(store):
     part = baseline_for([baseline(store)], Device("H100"), lambda key: key.name == "quiet")
     assert verdicts(part, measured(99, {"quiet": 100})) == {"quiet": "unchanged"}
@@ -121,6 +131,12 @@ def test_a_lost_shard_does_not_make_its_cases_new(store):
     assert [case.name for case in baseline(store, 40).cases] == ["quiet", "loud"]
     store.add("develop", [entry(41, {"quiet": 100})])
     assert [case.name for case in baseline(store, 41).cases] == ["quiet"]
+
+
+def test_a_stored_run_of_a_few_cases_leaves_the_others_their_history(store):
+    store.add("develop", entries_of(measured(40, {"loud": 100}, keyword="loud")))
+    head = measured(99, {"quiet": 140, "loud": 100})
+    assert verdicts(baseline(store, 40), head)["quiet"] == "slower"
 
 
 def test_failures_that_develop_has_are_not_new(store):
