@@ -32,17 +32,16 @@ class Chain:
 
 def chain_of(series: Series) -> Chain:
     count = len(series.values)
-    chain = Chain(np.full(count, math.nan), np.zeros(count))
+    links, variances = [math.nan] * count, [0.0] * count
     ratios, errors = series.ratios.tolist(), series.errors.tolist()
     latest: dict[str | None, int] = {}
     for index, place in enumerate(series.places.tolist()):
         run = series.runs[place]
         if latest.get(run.commit) == index - 1:
-            chain.links[index] = 0
+            links[index] = 0.0
         elif (base := latest.get(run.base)) is not None:
             # Pushes in quick succession are measured against the same commit.
-            between, error = chain.total(base + 1, index - 1) if base + 1 < index else (0, 0)
-            chain.links[index] = ratios[index] - between
-            chain.variances[index] = errors[index] ** 2 + error**2
+            links[index] = ratios[index] - sum(links[base + 1 : index])
+            variances[index] = errors[index] ** 2 + sum(variances[base + 1 : index])
         latest[run.commit] = index
-    return chain
+    return Chain(np.array(links), np.array(variances))

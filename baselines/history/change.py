@@ -39,6 +39,8 @@ class Change:
     confirmed: bool = False
     """By a paired run: of that commit for a step, and against `release` for a drift."""
     release: str | None = None
+    level_runs: int = _LEVEL_RUNS
+    """How many runs before it make up the old level."""
 
     @property
     def run(self) -> Entry:
@@ -56,9 +58,11 @@ class Change:
         """The level before it and after it."""
         speeds = self.series.speeds
         start = self.first if self.drift else self.at
-        old = median(speeds[max(0, start - _LEVEL_RUNS) : start]) if start else None
-        old = float(speeds[self.at]) - self.size if old is None else old
-        before, after = self.series.to_values(np.array([old, old + self.size])).round(15).tolist()
+        level = speeds[max(0, start - self.level_runs) : start]
+        old = median(level) if start else float(speeds[self.at]) - self.size
+        exact = self.series.to_values(np.array([old, old + self.size]))
+        # The logarithms leave rounding errors in the last digits.
+        before, after = (float(f"{value:.12g}") for value in exact)
         return before, after
 
     @property
@@ -69,7 +73,7 @@ class Change:
         if not self.series.offset:
             return math.expm1(min(self.size, 700))
         before, after = self.values
-        return before / after - 1 if min(before, after) > 1e-9 * self.series.offset else None
+        return before / after - 1 if min(before, after) > 0 else None
 
     @property
     def machine_changes(self) -> list[str]:

@@ -11,7 +11,7 @@ from pydantic import AwareDatetime, Field, TypeAdapter, ValidationError
 
 from warpwatch.errors import WarpwatchError
 from warpwatch.records import CaseKey, CheckStatus
-from warpwatch.units import Better
+from warpwatch.units import TIME, Better, parse_unit
 
 FORMAT = "warpwatch-history"
 VERSION = 1
@@ -49,6 +49,14 @@ class Result:
     @property
     def key(self) -> CaseKey:
         return CaseKey(self.suite, self.name, self.batch)
+
+    @property
+    def is_valid(self) -> bool:
+        """Other tools write a time or a rate of zero for a case that failed. A count may be 0."""
+        if self.value != 0:
+            return self.value is not None and self.value > 0
+        unit = parse_unit(self.unit)
+        return (self.better or unit.better) != "higher" and not unit.dimension.startswith(TIME)
 
 
 @dataclass(slots=True)
@@ -89,7 +97,7 @@ class Entry:
     aliases: dict[str, str] = field(default_factory=dict)
     """They rename the cases of earlier entries."""
     partial: bool = False
-    """Some planned results never came, so a case's absence does not mean that it was removed."""
+    """Only some cases were selected or came in, so the absence of one is not its removal."""
     results: list[Result] = field(default_factory=list)
     checks: list[CheckResult] = field(default_factory=list)
 

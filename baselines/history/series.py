@@ -15,7 +15,7 @@ from warpwatch.baselines.history.store import Store
 from warpwatch.gate import Gate
 from warpwatch.records import CaseKey
 from warpwatch.selection import Selector
-from warpwatch.units import TIME, Better, parse_unit
+from warpwatch.units import Better, parse_unit
 
 Places = NDArray[np.intp]
 
@@ -61,7 +61,8 @@ class Series:
         return self.sign * np.log(self.values + self.offset)
 
     def to_values(self, speeds: Floats) -> Floats:
-        return np.maximum(np.exp(self.sign * speeds) - self.offset, 0)
+        values = np.exp(self.sign * speeds) - self.offset
+        return np.where(values > 1e-9 * self.offset, values, 0)
 
 
 @dataclass(eq=False)
@@ -156,24 +157,44 @@ class _Builder:
         self._runs: list[Entry] = []
         self._results: dict[tuple[object, ...], tuple[Result, array[float]]] = {}
         self._methods: dict[tuple[object, ...], tuple[str | None, str | None]] = {}
-        self._checks: dict[CaseKey, tuple[CheckResult, array[float]]] = {}
+        self._columns: dict[tuple[object, ...], tuple[array[float], float]] = {}
+        self._checks: dict[tuple[str, str, int | None], tuple[CheckResult, array[float]]] = {}
 
     def add(self, entry: Entry) -> None:
+        self._runs.append(replace(entry, results=[], checks=[]))
         self._renamer.begin(entry)
         for result in entry.results:
-            if result.value is not None:
+            if result.value is not None and result.is_valid:
                 self._add_result(result, result.value)
         for check in entry.checks:
             if check.error is not None or check.status == "failed":
-                key = check.key._replace(name=self._renamer.name(check.suite, check.name))
-                _, numbers = self._checks.setdefault(key, (check, array("d")))
-                error = math.nan if check.error is None else check.error
-                numbers.extend((len(self._runs), error, check.status == "failed"))
+                self._add_check(check)
         self._renamer.end(entry)
-        self._runs.append(replace(entry, results=[], checks=[]))
 
-    def _add_result(self, result: Result, value: float) -> None:
-        name, unit = self._renamer.name(result.suite, result.name), parse_unit(result.unit)
+    def _add_check(self, check: CheckResult) -> None:
+        key = (check.suite, self._renamer.name(check.suite, check.name), check.batch)
+        if key not in self._checks:
+            self._checks[key] = check, array("d")
+        error = math.nan if check.error is None else check.error
+        self._checks[key][1].fromlist([len(self._runs), error, check.status == "failed"])
+
+    def _add_result(self, r: Result, value: float) -> None:
+        name = self._renamer.name(r.suite, r.name)
+        key = (r.suite, name, r.batch, r.figure, r.unit, r.timer, r.cache)
+        numbers, factor = self._columns.get(key) or self._column(key, name, r)
+        value *= factor
+        # A file that gained a case since it was last imported brings its other values again.
+        again = numbers and numbers[-4] == value and r.change is None
+        if again and self._runs[int(numbers[-5]) - 1].commit == self._runs[-1].commit:
+            return
+        ratio = math.nan if r.change is None else math.log1p(r.change)
+        numbers.fromlist([len(self._runs), value, ratio, r.error or 0.0, r.confirmed])
+
+    def _column(
+        self, asked: tuple[object, ...], name: str, result: Result
+    ) -> "tuple[array[float], float]":
+        """Where such a result's numbers go, and the factor that converts its value."""
+        unit = parse_unit(result.unit)
         identity = (result.suite, name, result.batch, result.figure)
         method, plain = (result.timer, result.cache), (*identity, unit.dimension)
         if method == (None, None) and plain in self._methods:
@@ -184,37 +205,29 @@ class _Builder:
             self._results[key] = replace(result, name=name), array("d")
             self._methods[plain] = method
         latest, numbers = self._results[key]
-        if result.unit != latest.unit:
-            value *= unit.scale / parse_unit(latest.unit).scale
-        ratio = math.nan if result.change is None else math.log1p(result.change)
-        numbers.extend((len(self._runs), value, ratio, result.error or 0.0, result.confirmed))
+        self._columns[asked] = numbers, unit.scale / parse_unit(latest.unit).scale
+        return self._columns[asked]
 
     def finish(self, branch: str, selects: Selector) -> Track:
         track = Track(branch, self._runs[0].device if self._runs else None, self._runs[::-1])
         for latest, numbers in self._results.values():
-            if selects(*latest.key) and len(
-                (series := self._series(track, latest, numbers)).values
-            ):
-                track.series.append(series)
+            if selects(*latest.key):
+                track.series.append(self._series(track, latest, numbers))
         for key, (check, numbers) in self._checks.items():
             if selects(*key):
                 ages, errors, failed = np.array(numbers).reshape(-1, 3)[::-1].T
-                track.accuracy[key] = Errors(
-                    self._places(ages), errors, failed > 0, check.tolerance
-                )
+                places = self._places(ages)
+                track.accuracy[CaseKey(*key)] = Errors(places, errors, failed > 0, check.tolerance)
         return track
 
     def _series(self, track: Track, latest: Result, numbers: "array[float]") -> Series:
         table = np.array(numbers).reshape(-1, 5)[::-1]
-        unit = parse_unit(latest.unit)
-        better = latest.better or unit.better
-        # Other tools write a time or a rate of zero for a case that failed.
-        counts = better != "higher" and not unit.dimension.startswith(TIME)
-        valid = np.isfinite(table[:, 1]) & (table[:, 1] >= 0 if counts else table[:, 1] > 0)
-        ages, values, ratios, errors, confirmed = table[valid].T
+        ages, values, ratios, errors, confirmed = table[np.isfinite(table[:, 1])].T
+        better = latest.better or parse_unit(latest.unit).better
         description = (latest.key, latest.figure, latest.timer, latest.cache, latest.unit, better)
         places = self._places(ages)
         return Series(*description, track.runs, places, values, ratios, errors, confirmed > 0)
 
     def _places(self, ages: Floats) -> Places:
-        return len(self._runs) - 1 - ages.astype(np.intp)
+        """The newest run has the age 1."""
+        return len(self._runs) - ages.astype(np.intp)

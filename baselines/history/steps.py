@@ -54,6 +54,8 @@ class Step:
     latest: int
     """Where else that index could be, inclusive."""
     size: float
+    level_runs: int
+    """How many runs before it the size was measured against."""
 
 
 def find_steps(logs: Floats, smallest: float) -> list[Step]:
@@ -197,7 +199,7 @@ def _place(logs: Floats, start: int, at: int, stop: int) -> Step:
     plausible = first + np.flatnonzero(gain >= gain.max() - _PLAUSIBLE)
     at = first + int(gain.argmax())
     size = shift(logs[start:at], logs[at:stop])
-    return Step(at, int(plausible[0]), int(plausible[-1]), size)
+    return Step(at, int(plausible[0]), int(plausible[-1]), size, at - start)
 
 
 def _strength(logs: Floats, start: int, at: int, stop: int, smallest: float) -> float:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -220,7 +219,15 @@ def _paired(series: Series) -> bool:
 
 
 def _rounded(values: Floats, digits: int = 5) -> list[float | None]:
-    return [float(f"{v:.{digits}g}") if math.isfinite(v) else None for v in values.tolist()]
+    """To significant digits. Formatting each of a million values would take seconds."""
+    with np.errstate(all="ignore"):
+        places = digits - 1 - np.floor(np.log10(np.abs(values)))
+        # Dividing or multiplying by a whole power of ten gives the float that prints shortest.
+        up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
+        rounded = np.round(values * up / down) * down / up
+    rounded = np.where(np.isfinite(rounded), rounded, values)
+    cells: list[float | None] = np.where(np.isfinite(values), rounded, np.array(None)).tolist()
+    return cells
 
 
 def _track_id(track: Track) -> str:

@@ -185,3 +185,9 @@ def test_a_change_is_new_only_once():
     seen = [changes_in(runs[:count]) for count in range(1, 31)]
     news = [c.at for old, new in pairwise(seen) for c in newly_found(old, new)]
     assert news == [10, 20, 22]
+
+
+def test_the_values_around_a_step_are_its_levels_and_not_its_last_few_runs():
+    times = noisy([1e-16] * 37 + [1.1e-16] * 3 + [2e-16] * 40)
+    (change,) = changes_in(entries("s", gemm=times))
+    assert np.array(change.values) * 1e16 == pytest.approx([1, 2], rel=0.01)
