@@ -9,9 +9,11 @@ import hashlib
 import os
 import re
 import secrets
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC
+from decimal import Decimal
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -22,7 +24,7 @@ _RUNS = "runs"
 _NO_DEVICE = "@unknown"
 _UNDATED = "00000000T000000Z"
 """A table without dates is the project's past, so it sorts before every dated run."""
-_NAME = re.compile(r"(\d{8}T\d{6}Z)-(\d+)-(.+)-([0-9a-f]{16})\.json")
+_NAME = re.compile(r"(\d{8}T\d{6}Z)-(\d+(?:\.\d+)?)-(.+)-([0-9a-f]{16})\.json")
 _ABBREVIATED = re.compile(r"[0-9a-f]{7,}")
 _LONGEST_PART = 120
 
@@ -32,8 +34,8 @@ class Listing:
     """What a file's name says. Listings sort oldest first."""
 
     date: str
-    number: int
-    """Orders the runs of one date by their arrival."""
+    number: Decimal
+    """Orders the runs of one date: by their arrival, or by their place in an undated table."""
     commit: str
     digest: str
     path: Path
@@ -100,7 +102,7 @@ class Store:
         listings = []
         for path in folder.glob("[!.]*.json"):
             if match := _NAME.fullmatch(path.name):
-                listings.append(Listing(match[1], int(match[2]), match[3], match[4], path))
+                listings.append(Listing(match[1], Decimal(match[2]), match[3], match[4], path))
             else:
                 self.damaged[path] = f"{path}: the store has no such names. Move the file away."
         # Racing writers may give one run two numbers.
@@ -110,8 +112,8 @@ class Store:
     def _add_to(self, folder: Path, entries: Sequence[Entry]) -> int:
         listings = self._list(folder)
         present = {listing.digest: listing for listing in listings}
-        undated = {item.commit: item.number for item in listings if item.date == _UNDATED}
-        last = max((listing.number for listing in listings), default=0)
+        last = max((listing.number for listing in listings), default=Decimal(0))
+        undated = _undated_numbers(listings, [_part(e.commit) for e in entries if not e.date])
         added = 0
         for entry in entries:
             text, digest = dump_entry(entry)
@@ -119,7 +121,7 @@ class Store:
                 commit, last = _part(entry.commit), last + 1
                 date = _stamp(entry)
                 number = undated.get(commit, last) if date == _UNDATED else last
-                path = folder / f"{date}-{number:06d}-{commit}-{digest}.json"
+                path = folder / f"{date}-{number:06f}-{commit}-{digest}.json"
                 present[digest] = Listing(date, number, commit, digest, path)
             elif any(self.read([present[digest]])):
                 continue
@@ -138,6 +140,22 @@ def nearest(listings: Sequence[Listing], ancestors: Sequence[str]) -> tuple[int,
         if found := [places[name] for name in names if name in places]:
             return distance, max(found)
     return None
+
+
+def _undated_numbers(listings: Sequence[Listing], commits: Sequence[str]) -> dict[str, Decimal]:
+    """A table's new commits go just before the stored commit that follows them there."""
+    numbers = {item.commit: item.number for item in listings if item.date == _UNDATED}
+    taken, waiting = sorted(numbers.values()), list[str]()
+    for commit in dict.fromkeys(commits):
+        if commit not in numbers:
+            waiting.append(commit)
+        elif waiting:
+            high = numbers[commit]
+            low = taken[place - 1] if (place := bisect_left(taken, high)) else Decimal(0)
+            pitch = (high - low).scaleb(-len(str(len(waiting))))
+            numbers |= {new: low + pitch * count for count, new in enumerate(waiting, start=1)}
+            waiting = []
+    return numbers
 
 
 def _stamp(entry: Entry) -> str:

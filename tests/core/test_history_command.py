@@ -30,7 +30,7 @@ def test_a_table_and_its_store_give_the_same_changes():
     history("import", "past.csv", "--store", "s")
     assert history("changes", "--store", "s", "--format", "json").stdout == result.stdout
     assert "| `a\\|b @x` | -" in history("changes", "--store", "s", "--format", "markdown").stdout
-    assert "c19..c20" in history("changes", "--store", "s").stdout
+    assert "c19..c20" in history("changes", "s").stdout
 
 
 def test_a_damaged_store_still_gives_plots_a_site_and_an_export(tmp_path):
@@ -64,6 +64,12 @@ def test_another_tools_file_takes_its_commit_from_git_unless_it_is_unmerged(tmp_
     assert {"H100", "Tune the tiles"} < set(row.split(","))
 
 
+def test_the_base_branchs_run_does_not_join_the_only_other_branch_in_the_store(tmp_path):
+    Repo(tmp_path).commit({"now.csv": "case,value,unit\ngemm,1.5,ms\n"})
+    history("import", "past.csv", "--store", "s", "--branch", "release/1.x")
+    assert "on develop" in history("add", "now.csv", "--store", "s").stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -73,6 +79,7 @@ def test_another_tools_file_takes_its_commit_from_git_unless_it_is_unmerged(tmp_
         (("changes", "--store", "s", "--device", "H100"), "No device matches"),
         (("changes", "--store", "s", "-k", "bert"), "No case"),
         (("plot", "--store", "s", "--out", "a.gif"), r"\.png or \.svg"),
+        (("add", "past.csv", "--store", "s", "--commit", "c1"), "history import"),
         (("import", "s", "--store", "t"), "not an asv results folder"),
     ],
 )

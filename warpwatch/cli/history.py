@@ -54,6 +54,7 @@ def add(
 
     Adding the same run again changes nothing.
     """
+    from warpwatch.baselines.history.importers import is_history
     from warpwatch.baselines.history.recording import entries_of
     from warpwatch.baselines.history.store import Store
     from warpwatch.cli.history_output import tell
@@ -62,8 +63,10 @@ def add(
     from warpwatch.runners.readers import read_file
 
     scope, store = Scope(config), Store(folder)
-    branch = scope.branch(store, branch)
+    branch = scope.branch_to_write(store, branch)
     file = file / "head.json" if file.is_dir() else file
+    if is_history(file):
+        raise WarpwatchError(f"{file}: this holds several commits. Use `warpwatch history import`.")
     head, other = read_file(file, reader), read_file(base, reader) if base else None
     if not base and file.name == "head.json" and file.with_name("base.json").exists():
         beside = read_file(file.with_name("base.json"), reader)
@@ -110,7 +113,7 @@ def import_(
     from warpwatch.reports.numbers import counted
 
     store = Store(folder)
-    branch = Scope(config).branch(store, branch)
+    branch = Scope(config).branch_to_write(store, branch)
     imported = read_history(file, device=device, suite=suite)
     warn(imported.notes)
     entries = imported.entries
@@ -149,6 +152,8 @@ def changes(
     from warpwatch.selection import selector
 
     scope = Scope(config)
+    if file and not folder and file.is_dir() and Store(file).branches():
+        file, folder = None, file
     if file and not folder:
         imported = read_history(file)
         warn(imported.notes)

@@ -14,6 +14,7 @@ from warpwatch.runners.builds.project import Project, open_project
 from warpwatch.selection import selector
 from warpwatch.settings import FILE_NAME, Settings, gate_for, load_settings
 
+_USUAL_BRANCH = "develop"
 _REMOTE = re.compile(r"(?:https?://(?:[^/]*@)?|(?:ssh://)?git@)([\w.-]+)[:/](\D.*?)(?:\.git)?/?")
 
 
@@ -36,8 +37,12 @@ class Scope:
         """The named one, else the base branch, else the store's only one."""
         if named is not None:
             return named
-        usual, stored = self._base_branch(), store.branches()
+        usual, stored = self._base_branch() or _USUAL_BRANCH, store.branches()
         return stored[0] if len(stored) == 1 and usual not in stored else usual
+
+    def branch_to_write(self, store: Store, named: str | None) -> str:
+        """Where the base branch is known, no other gets its runs by default."""
+        return self.branch(store, self._base_branch() if named is None else named)
 
     def tracks(
         self,
@@ -79,13 +84,13 @@ class Scope:
         match = _REMOTE.fullmatch(remote or "")
         return f"https://{match[1]}/{match[2]}/commit/{commit}" if match else ""
 
-    def _base_branch(self) -> str:
+    def _base_branch(self) -> str | None:
         try:
             if self._project:
                 return self._project.base_branch(self._settings.base_branch)
         except WarpwatchError:
             pass
-        return self._settings.base_branch or "develop"
+        return self._settings.base_branch
 
     def _refuse_foreign(self, commit: str, branch: str) -> None:
         try:

@@ -32,6 +32,7 @@ def read_history(path: Path, *, device: str | None = None, suite: str | None = N
         entries = table.read(text, notes)
     if not any(result.value is not None for entry in entries for result in entry.results):
         raise NoResultError(" ".join([f"{path}: the history holds no value.", *notes]))
+    notes += _gaps(path, entries)
     if device is not None:
         _refuse_several(path, "device", {entry.device for entry in entries})
         for entry in entries:
@@ -42,6 +43,26 @@ def read_history(path: Path, *, device: str | None = None, suite: str | None = N
         for result in results:
             result.suite = suite
     return Imported(entries, notes)
+
+
+def is_history(path: Path) -> bool:
+    """Whether this file holds many commits, and not one run."""
+    text = read_text(path)
+    # A run file is JSON, and a name in it could pass for a table's header.
+    if text.blocks and text.blocks[0].lstrip().startswith(b"{"):
+        return False
+    return action_benchmark.fits(text) or table.has_several_commits(text)
+
+
+def _gaps(path: Path, entries: list[Entry]) -> list[str]:
+    gaps = [(e, r) for e in entries for r in e.results if not (r.is_valid or r.skipped)]
+    if not gaps:
+        return []
+    entry, result = gaps[-1]
+    return [
+        f"{path}: {len(gaps):,} value(s) are missing, negative, or a time or rate of zero, and "
+        f"count as gaps. The last is of {result.name!r} at {entry.commit}."
+    ]
 
 
 def _refuse_several(path: Path, what: str, names: Set[str | None]) -> None:

@@ -3,16 +3,17 @@
 import json
 import math
 from datetime import UTC, datetime
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
-from warpwatch.baselines.history.entries import Entry, Result
+from warpwatch.baselines.history.entries import Entry, Result, by_device
 from warpwatch.errors import WarpwatchError
 from warpwatch.units import parse_unit
 
 _INDEX = "benchmarks.json"
 _MACHINE = "machine.json"
+_ENVIRONMENT = "environment"
 _USUAL_UNITS = {"time": "seconds", "timeraw": "seconds", "mem": "bytes", "peakmem": "bytes"}
 _DAMAGE = (
     OSError,
@@ -28,7 +29,8 @@ _DAMAGE = (
 def read(folder: Path, notes: list[str]) -> list[Entry]:
     """Takes the results folder, the project that holds it, or one machine's folder.
 
-    A machine becomes a device. Environments become suites, if there are several.
+    A machine becomes a device. Environments that ran side by side become suites. One that
+    replaced another continues its series.
     """
     root, machines = _locate(folder)
     units = _units(root / _INDEX, notes)
@@ -39,11 +41,18 @@ def read(folder: Path, notes: list[str]) -> list[Entry]:
                 found.append(_entry(json.loads(path.read_bytes()), path.parent.name, units))
         except _DAMAGE as error:
             notes.append(f"{path}: left out, as it is not a whole asv result file ({error!r}).")
-    if len({environment for environment, _ in found}) > 1:
-        for environment, entry in found:
+    found.sort(key=lambda entry: entry.date or 0)
+    if any(map(_side_by_side, by_device(found, lambda entry: entry.device).values())):
+        for entry in found:
             for result in entry.results:
-                result.suite = environment
-    return sorted((entry for _, entry in found), key=lambda entry: entry.date or 0)
+                result.suite = entry.versions[_ENVIRONMENT]
+    return found
+
+
+def _side_by_side(entries: list[Entry]) -> bool:
+    """Whether a commit of one machine has several environments, or one came back."""
+    turns = [name for name, _ in groupby(entry.versions[_ENVIRONMENT] for entry in entries)]
+    return len(turns) > len(set(turns)) or len(entries) > len({e.commit for e in entries})
 
 
 def _locate(folder: Path) -> tuple[Path, list[Path]]:
@@ -67,7 +76,7 @@ def _units(path: Path, notes: list[str]) -> dict[str, str]:
         return {}
 
 
-def _entry(document: Any, machine: str, units: dict[str, str]) -> tuple[str, Entry]:
+def _entry(document: Any, machine: str, units: dict[str, str]) -> Entry:
     results = []
     for name, stored in document["results"].items():
         if "result_columns" in document:
@@ -76,14 +85,14 @@ def _entry(document: Any, machine: str, units: dict[str, str]) -> tuple[str, Ent
             row = stored if isinstance(stored, dict) else {"result": stored}
         results += _results(name, row, units.get(name) or _usual_unit(name))
     started = [date for date in _starts(document) if date]
-    entry = Entry(
+    return Entry(
         str(document["commit_hash"]),
         device=str(document["params"].get("machine") or machine),
         committed=_date(document["date"]),
         measured=_date(min(started)) if started else None,
+        versions={_ENVIRONMENT: str(document.get("env_name", ""))},
         results=results,
     )
-    return str(document.get("env_name", "")), entry
 
 
 def _results(name: str, row: dict[str, Any], unit: str) -> list[Result]:

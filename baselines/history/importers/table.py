@@ -11,7 +11,7 @@ from typing import TypeVar
 from warpwatch.baselines.history.entries import Entry, Result, parse_date
 from warpwatch.baselines.history.export import FORMULA_STARTS
 from warpwatch.numerals import parse_count
-from warpwatch.tables import Table, parse_table
+from warpwatch.tables import Table, find_header, parse_table
 from warpwatch.text import Text
 from warpwatch.units import Better, conversion
 
@@ -22,6 +22,12 @@ _DIRECTIONS: dict[str, Better | None] = {"": None, "lower": "lower", "higher": "
 
 Cells = tuple[str, ...]
 T = TypeVar("T", bound=Hashable)
+
+
+def has_several_commits(text: Text) -> bool:
+    if find_header(text, _REQUIRED) is None:
+        return False
+    return len(set(parse_table(text, _REQUIRED).columns["commit"])) > 1
 
 
 def read(text: Text, notes: list[str]) -> list[Entry]:
@@ -53,8 +59,6 @@ def read(text: Text, notes: list[str]) -> list[Entry]:
         _entry(text, run, [_result(text, blanks[case], got) for case, got in runs[run].items()])
         for run in _in_order(list(runs), follows)
     ]
-    if unread := sum(result.value is None for entry in entries for result in entry.results):
-        notes.append(f"{text.source}: {unread:,} value(s) are not numbers, and are left as gaps.")
     if all(entry.date for entry in entries):
         entries.sort(key=lambda entry: entry.date or 0)
     return entries

@@ -6,6 +6,7 @@ import pytest
 from tests.history_support import REAL, needs_real_histories
 from warpwatch.baselines.history.export import to_frame
 from warpwatch.baselines.history.importers import read_history
+from warpwatch.baselines.history.series import read_tracks
 from warpwatch.baselines.history.store import Store
 from warpwatch.errors import WarpwatchError
 
@@ -86,7 +87,24 @@ def test_asv_parameters_failures_skips_and_damaged_files(tmp_path):
         ("b.time_mm(2, 'd')", 4.0, "seconds", False, False),
         ("b.peakmem_mm", 64, "bytes", False, False),
     ]
-    assert "cut.json" in imported.notes[-1]
+    assert any("cut.json" in note for note in imported.notes)
+
+
+@pytest.mark.parametrize(
+    ("runs", "suites"),
+    [
+        ([(1, "py311"), (2, "py311"), (3, "py312")], {""}),
+        ([(1, "py311"), (1, "py312")], {"py311", "py312"}),
+        ([(1, "py311"), (2, "py312"), (3, "py311")], {"py311", "py312"}),
+    ],
+)
+def test_asv_environments_are_apart_unless_one_replaced_the_other(tmp_path, runs, suites):
+    (tmp_path / "machine.json").write_text("{}")
+    for number, environment in runs:
+        document = {"commit_hash": f"c{number}", "date": number * 1e6, "env_name": environment}
+        text = json.dumps({**document, "params": {}, "results": {"time_mm": 1.5}})
+        (tmp_path / f"c{number}-{environment}.json").write_text(text)
+    assert {entry.results[0].suite for entry in read_history(tmp_path).entries} == suites
 
 
 def test_the_tools_direction_counts_only_where_the_unit_has_none(read):
@@ -121,6 +139,27 @@ def test_a_grown_table_adds_only_its_new_commits(read, tmp_path):
     store.add("develop", read(text).entries)
     assert store.add("develop", read(text + "x,a,3,ms\n").entries) == 1
     assert to_frame(store, ["develop"])["commit"].tolist() == ["z", "y", "x"]
+
+
+def test_a_later_table_puts_its_new_commits_in_their_places(read, tmp_path):
+    store, order = Store(tmp_path / "store"), [f"c{number}" for number in range(30, 0, -1)]
+    for commits in (order[12:19:6], order[3:25:3], order):
+        store.add("develop", read(HEADER + "".join(f"{c},a,1,ms\n" for c in commits)).entries)
+    assert to_frame(store, ["develop"])["commit"].tolist() == order
+
+
+def test_a_table_that_gained_a_case_does_not_double_the_others(read, tmp_path):
+    store, text = Store(tmp_path / "store"), HEADER + "z,a,1,ms\ny,a,1,ms\n"
+    store.add("develop", read(text).entries)
+    store.add("develop", read(text + "z,b,3,ms\ny,b,4,ms\n").entries)
+    series = read_tracks(store, "develop")[0].series
+    assert {s.key.name: s.values.tolist() for s in series} == {"a": [1, 1], "b": [3, 4]}
+
+
+def test_values_that_no_trend_can_use_are_counted_and_the_last_is_named(read):
+    (note,) = read(HEADER + "c1,a,9,img/s\nc1,b,0,B\nc2,b,-1,B\nc3,a,0,img/s\n").notes
+    assert "2 value(s)" in note
+    assert "'a' at c3" in note
 
 
 @pytest.mark.parametrize(
