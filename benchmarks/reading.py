@@ -40,6 +40,16 @@ def google_benchmark(i):
     return f"{name:<80}{figures}" * 50 + f"{name}_mean{figures}"
 
 
+def distinct_benchmarks(width):
+    def row(i):
+        name = f"BM_sort<long long, float>/{i}".rjust(width, "x")
+        return (
+            f"{name}   12.5 us   12.1 us   5600 bytes_per_second=7.1Gi/s items_per_second=1.9G/s\n"
+        )
+
+    return row
+
+
 def tensile(i):
     return (
         f"0,{i // 500}/9999,{i % 500}/499,Contraction_l_Alik_Bljk_Cijk_Dijk,"
@@ -65,6 +75,8 @@ LOGS = {
     "Tensile": ("", tensile, ""),
     "hipblaslt-bench, a new size each": ("", hipblaslt, ""),
     "Google Benchmark console, 50 repetitions": (GOOGLE_HEADER, google_benchmark, ""),
+    "the same, 246,000 cases": (GOOGLE_HEADER, distinct_benchmarks(330), ""),
+    "the same, 900,000 cases, refused": (GOOGLE_HEADER, distinct_benchmarks(0), ""),
     "samples table": (
         "case,value,unit,process,round\n",
         lambda i: f"gemm/{i // 160},{10 + i % 97}.2512,us,{i % 8},{i % 160 // 8}\n",

@@ -88,6 +88,11 @@ def label(cell: str) -> str:
     return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
 
 
+def is_total(cell: str) -> bool:
+    """Whether this is what a spreadsheet calls its last row."""
+    return cell.strip("*: ").lower() in ("total", "totals", "grand total", "sum")
+
+
 def may_be_cut(last: str, others: Sequence[str]) -> bool:
     """Whether a number that ends a file without a line end may have lost digits.
 
@@ -125,6 +130,7 @@ class _Filler:
         self._table = table
         self._header = header
         self._places = places
+        self._labelling = [name for name in required if name != "value"]
         self._needed = max(places[name] for name in required) + 1
         self._name, self._value = places[required[0]], places["value"]
         self._labels = _Labels()
@@ -145,11 +151,22 @@ class _Filler:
                 f"line {line} has no line end and looks cut off. Fetch the whole file or, if "
                 "this is all of it, complete the row and end it with a line break."
             )
+        self._drop_total()
         if self._ignored:
             self._table.notes.append(
                 f"{self._table.text.source}: left out {len(self._ignored)} line(s) that are not "
                 f"rows of the table, first line {self._ignored[0]}."
             )
+
+    def _drop_total(self) -> None:
+        """A benchmark may be named so too, but then its row is filled in like the others."""
+        columns = self._table.columns
+        if len(columns["value"]) < 2 or not any(is_total(cells[-1]) for cells in columns.values()):
+            return
+        if any(columns[name][-2] and not columns[name][-1] for name in self._labelling):
+            for cells in columns.values():
+                cells.pop()
+            self._table.notes.append(f"{self._table.text.source}: left out the row of totals.")
 
     def _rows(self, start: int) -> Iterator[list[str]]:
         lines = islice(self._table.text.lines(), start, None)

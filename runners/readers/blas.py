@@ -15,6 +15,8 @@ from warpwatch.runners.readers.results import Results, metric, number
 WRONG_NORM_ERROR = 0.5
 """The tools print no tolerance for their norm error. No data type's rounding comes near this."""
 
+_TIME_COLUMN = re.compile(r"us\)?\s*(?:,|$)")
+
 
 @dataclass(slots=True)
 class _Row:
@@ -51,22 +53,29 @@ def read_pairs(document: Document) -> Run:
 def _rows(document: Document, results: Results) -> list[_Row]:
     rows: list[_Row] = []
     header, row = None, None
-    winner = False
+    winner = awaited = lost = False
     for line in document.lines():
-        if ",us" in line and (found := parse_header(line)):
-            header = found
+        if "us" in line and "," in line and (found := _header(line)):
+            lost |= awaited
+            header, awaited = found, True
         elif header and "," in line and (cells := header.split(line)):
             row = _Row(header, header.name(cells[0]), *cells)
             rows += [] if winner else [row]
-            winner = False
+            winner = awaited = False
         elif "Winner:" in line:
             winner = True
         elif row and "--Solution " in line and line.endswith("\n"):
             # The name follows the index and, unlike it, is the same in another build.
             row.solution = intern(line.partition(":")[2].strip())
         elif header and "," in line and not line.endswith("\n"):
-            results.cut_off()
+            lost = True
+    if lost or awaited:
+        results.cut_off()
     return rows
+
+
+def _header(line: str) -> Header | None:
+    return parse_header(line) if _TIME_COLUMN.search(line) else None
 
 
 def _problems(rows: list[_Row]) -> Iterator[list[_Row]]:
@@ -107,7 +116,10 @@ def _fault(figures: dict[str, str]) -> str:
     if "failed" in (figures.get("atol"), figures.get("rtol")):
         return "failed validation against the reference"
     for key, text in figures.items():
-        if "norm_error" in key and not abs(number(text)) < WRONG_NORM_ERROR:
+        if (
+            key.startswith(("norm_error", "norm-error"))
+            and not abs(number(text)) < WRONG_NORM_ERROR
+        ):
             return f"failed validation: {key} is {text}"
     return "" if number(figures["us"]) > 0 else f"the time is {figures['us'] or 'missing'}"
 

@@ -8,6 +8,7 @@ from warpwatch.text import MAX_LOG_LINE
 
 _HEADER = re.compile(r"\s*(?:\[(\d+)\]:?)?\s*([A-Za-z].*)")
 _RESULT = re.compile(r"(?:hipblaslt|rocblas)-(?:gflops|gb/s)|us")
+_TIME = re.compile(r"(?:rocblas-)?us|\(us\)")
 _MEASURED = re.compile(r"freq|clk|efficien|granul|tile|iters|splitk|wgm|lution|mem.*bytes|cus?$")
 _TYPES = ("a_type", "b_type", "c_type", "d_type")
 # Named unless they have the value that they had before the tool printed them.
@@ -40,6 +41,8 @@ class Header:
 
     def split(self, line: str) -> tuple[str, str] | None:
         """The text of a row's arguments and of its results, or None if it is not a whole row."""
+        if line.endswith(",\n") and _count(line) > len(self._arguments) + len(self._results):
+            line = line[:-2] + "\n"
         arguments, *results = line.rsplit(",", len(self._results))
         if len(results) != len(self._results) or _count(arguments) != len(self._arguments):
             return None
@@ -100,8 +103,14 @@ class Header:
 @lru_cache(maxsize=4096)
 def parse_header(line: str) -> Header | None:
     match = _HEADER.match(line) if len(line) <= MAX_LOG_LINE else None
-    columns = [name.strip() for name in match[2].split(",")] if match else []
-    return Header(columns, int(match[1] or 0)) if match and "us" in columns else None
+    if not match:
+        return None
+    columns = [name.strip() for name in match[2].rstrip(", ").split(",")]
+    # Older versions of rocblas-bench give the reference's time the same name as their own.
+    times = [place for place, column in enumerate(columns) if _TIME.fullmatch(column)]
+    for place in times:
+        columns[place] = "us" if place == times[0] else "CPU-us"
+    return Header(columns, int(match[1] or 0)) if times else None
 
 
 def _count(text: str) -> int:

@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import groupby
+from functools import partial
+from itertools import groupby, islice
 from operator import attrgetter
 from typing import Any
 
-from warpwatch.records import Run
+from warpwatch.records import Metric, Run
 from warpwatch.runners.readers import google_benchmark_text as text
 from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.google_benchmark_text import Entry
@@ -19,6 +20,7 @@ _NOT_COUNTERS = {
     *("threads", "iterations", "real_time", "cpu_time"),
 }
 _STATISTICS = ("mean", "median", "stddev", "cv")
+_SUFFIXES = tuple(f"_{statistic}" for statistic in _STATISTICS)
 
 
 def detect(document: Document) -> bool:
@@ -30,21 +32,34 @@ def read(document: Document) -> Run:
     entries = _json_entries(document.json) if is_json else text.entries(document)
     results = Results(document)
     for _, section in groupby(entries, key=attrgetter("section")):
-        _enter_run(results, list(section), is_json=is_json)
+        benchmarks, last = _grouped(_within_limit(results, section))
+        for name in list(benchmarks):
+            group = benchmarks.pop(name)
+            # Text that ends among a benchmark's repetitions lacks the aggregates that show them.
+            if len(group) > 1 and _clashes(group, may_be_cut=not is_json and group[-1] is last):
+                raise results.clash(name)
+            _enter(results, name, group)
     return results.run()
 
 
-def _enter_run(results: Results, entries: list[Entry], *, is_json: bool) -> None:
+def _within_limit(results: Results, section: Iterator[Entry]) -> list[Entry]:
+    entries: list[Entry] = []
+    names: set[str] = set()
+    while some := list(islice(section, 1000)):
+        entries += some
+        names.update(entry.name for entry in some if not entry.name.endswith(_SUFFIXES))
+        results.expect(len(names))
+    return entries
+
+
+def _grouped(entries: list[Entry]) -> tuple[dict[str, list[Entry]], Entry]:
+    """The entries of each benchmark, and the last one of all."""
     _mark_aggregates(entries)
     benchmarks: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         if entry.aggregate not in ("BigO", "RMS"):
             benchmarks[entry.name].append(entry)
-    for name, group in benchmarks.items():
-        # Text that ends among a benchmark's repetitions lacks the aggregates that show them.
-        if _clashes(group, may_be_cut=not is_json and group[-1] is entries[-1]):
-            raise results.clash(name)
-        _enter(results, name, group)
+    return benchmarks, entries[-1]
 
 
 def _is_json(document: Document) -> bool:
@@ -68,12 +83,16 @@ def _json_entries(body: Any) -> Iterator[Entry]:
             entry.skip = str(given.get("skip_message") or "skipped")
         entry.origin = given.get("family_index"), given.get("per_family_instance_index")
         entry.repetition = given.get("repetition_index")
-        entry.metrics = {"cpu_time": metric(given.get("cpu_time"), unit)} | {
-            key: metric(value, text.COUNTER_UNITS.get(key, ""))
-            for key, value in given.items()
-            if key not in _NOT_COUNTERS and type(value) in (int, float)
-        }
+        entry.describe = partial(_json_metrics, given, unit)
         yield entry
+
+
+def _json_metrics(given: Any, unit: str) -> dict[str, Metric]:
+    return {"cpu_time": metric(given.get("cpu_time"), unit)} | {
+        key: metric(value, text.COUNTER_UNITS.get(key, ""))
+        for key, value in given.items()
+        if key not in _NOT_COUNTERS and type(value) in (int, float)
+    }
 
 
 def _mark_aggregates(entries: list[Entry]) -> None:
@@ -83,9 +102,11 @@ def _mark_aggregates(entries: list[Entry]) -> None:
     for entry in entries:
         if entry.aggregate is None:
             stem, _, suffix = entry.name.rpartition("_")
-            repeated = counts[stem] > 1 or (counts[f"{stem}_mean"] and counts[f"{stem}_stddev"])
+            repeated = suffix in _STATISTICS and (
+                counts[stem] > 1 or (counts[f"{stem}_mean"] and counts[f"{stem}_stddev"])
+            )
             custom = previous and previous.aggregate in ("stddev", "cv") and previous.name == stem
-            if suffix in ("BigO", "RMS") or (repeated and suffix in _STATISTICS) or custom:
+            if suffix in ("BigO", "RMS") or repeated or custom:
                 entry.name, entry.aggregate = stem, suffix
                 if suffix not in _STATISTICS:
                     continue
@@ -109,6 +130,9 @@ def _clashes(group: list[Entry], *, may_be_cut: bool) -> bool:
 
 
 def _enter(results: Results, name: str, group: list[Entry]) -> None:
+    if len(group) == 1 and not ((only := group[0]).aggregate or only.error or only.skip):
+        results.add(name, [only.time], only.unit, only.describe())
+        return
     if error := next((entry.error for entry in group if entry.error), ""):
         results.fail(name, error)
         return
@@ -120,7 +144,7 @@ def _enter(results: Results, name: str, group: list[Entry]) -> None:
             results.skip(name, skip)
         return
     typical = middle or samples[0]
-    metrics = typical.metrics | {
+    metrics = typical.describe() | {
         f"{statistic} real_time": metric(aggregates[statistic].time, aggregates[statistic].unit)
         for statistic in ("median", "mean", "stddev")
         if statistic in aggregates

@@ -2,14 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from sys import intern
 
 from warpwatch.records import Metric
 from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.results import NUMBER, metric, number
-from warpwatch.runners.readers.rows import rows_under
+from warpwatch.runners.readers.rows import rows_by_table
 from warpwatch.text import MAX_LOG_LINE
 
 COUNTER_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
@@ -32,7 +33,8 @@ class Entry:
     """Empty for a repetition, and None where the format does not say."""
     error: str = ""
     skip: str = ""
-    metrics: dict[str, Metric] = field(default_factory=dict)
+    describe: Callable[[], dict[str, Metric]] = dict
+    """Gives the metrics. They cost more than the rest, and a case keeps only one entry's."""
     origin: object = None
     """Which registered benchmark it came from."""
     repetition: int | None = None
@@ -51,20 +53,25 @@ def entries(document: Document) -> Iterator[Entry]:
 
 
 def _csv_entries(document: Document) -> Iterator[Entry]:
-    for row in rows_under(document, ("name", "real_time", "time_unit")):
+    for section, row in rows_by_table(document, ("name", "real_time", "time_unit")):
         entry = Entry(row.pop("name"), number(row.pop("real_time")), row.pop("time_unit"))
+        entry.section = section
         message = row.pop("error_message", "")
         if (occurred := row.pop("error_occurred", "")) == "true":
             entry.error = message or "error"
         elif occurred == "false" or (message and math.isnan(entry.time)):
             entry.skip = message or "skipped"
-        units = COUNTER_UNITS | {"cpu_time": entry.unit}
-        entry.metrics = {
-            key: metric(cell, units.get(key, ""))
-            for key, cell in row.items()
-            if cell and key not in ("label", "iterations")
-        }
+        entry.describe = partial(_csv_metrics, row, entry.unit)
         yield entry
+
+
+def _csv_metrics(row: dict[str, str], unit: str) -> dict[str, Metric]:
+    units = COUNTER_UNITS | {"cpu_time": unit}
+    return {
+        key: metric(cell, units.get(key, ""))
+        for key, cell in row.items()
+        if cell and key not in ("label", "iterations")
+    }
 
 
 def _console_entries(document: Document) -> Iterator[Entry]:
@@ -83,25 +90,28 @@ def _console_entries(document: Document) -> Iterator[Entry]:
             entry = Entry(line[: message.start()].strip(), aggregate="", section=section)
             setattr(entry, "skip" if message[1] == "SKIPPED" else "error", message[2] or message[1])
             yield entry
-        elif "s " in line and (times := _TIMES.search(line)) and line[: times.start()].strip():
+        elif "s " in line and (times := _TIMES.search(line)):
             name = intern(line[: times.start()].strip())
             entry = Entry(name, number(times[1]), intern(times[2]), section=section)
-            if name not in described:  # A case keeps only its first metrics.
+            if name not in described:
                 described.add(name)
-                entry.metrics = {"cpu_time": metric(times[3], times[4])}
-                entry.metrics |= _counters(line[times.end() :], columns)
-            yield entry
+                entry.describe = partial(_console_metrics, line[times.start(3) :], columns)
+            if name:
+                yield entry
+    document.blocks = []  # The cases are about to need its memory.
 
 
-def _counters(text: str, columns: list[str]) -> dict[str, Metric]:
-    counters = {}
+def _console_metrics(text: str, columns: list[str]) -> dict[str, Metric]:
+    """`text` is the row from its CPU time on."""
+    time, unit, _iterations, *rest = text.split(maxsplit=3)
+    counters = {"cpu_time": metric(time, intern(unit))}
     unnamed = iter(columns)
-    for name, digits, prefix, binary, suffix in _COUNTER.findall(text):
+    for name, digits, prefix, binary, suffix in _COUNTER.findall("".join(rest)):
         old = {"B/s": "bytes_per_second", " items/s": "items_per_second"}.get(suffix)
         key = name or old or next(unnamed, "")
         # Bytes were always counted in 1024s, and before they were counters, so were items.
         base = 1024 if binary or old or key == "bytes_per_second" else 1000
         if key:
             unit = COUNTER_UNITS.get(key, suffix)
-            counters[key] = metric(number(digits) * base ** _POWERS[prefix], unit)
+            counters[intern(key)] = metric(number(digits) * base ** _POWERS[prefix], unit)
     return counters

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from warpwatch.records import Run
@@ -17,6 +18,7 @@ _HEADER = re.compile(r"\| *test *\| *t/s *\|")
 _SPEED = re.compile(rf"({NUMBER}) *[^\d\s.]++ *({NUMBER})")
 
 Row = dict[str, Any]
+_Settings = tuple[tuple[str, str], ...]
 
 
 def detect(document: Document) -> bool:
@@ -27,11 +29,15 @@ def detect(document: Document) -> bool:
 
 def read(document: Document) -> Run:
     results = Results(document)
-    rows = list(_rows(document, results))
-    names = distinct_names((_name(row), _settings(row)) for row in rows)
-    for name, row in zip(names, rows, strict=True):
+    tests: dict[tuple[str, _Settings], tuple[Row, list[object]]] = {}
+    for row in _rows(document, results):
+        _, speeds = tests.setdefault((_name(row), _settings(row)), (row, []))
+        speeds += row.get("samples_ts") or [row["avg_ts"]]
+        results.expect(len(tests))
+    names = distinct_names((name, dict(settings)) for name, settings in tests)
+    for name, (row, speeds) in zip(names, tests.values(), strict=True):
         metrics = {key: metric(row[key], unit) for key, unit in _UNITS.items() if row.get(key)}
-        case = results.add(name, row.get("samples_ts") or [row["avg_ts"]], "tokens/s", metrics)
+        case = results.add(name, speeds, "tokens/s", metrics)
         case.device = str(row.get("gpu_info") or "") or None
     return results.run()
 
@@ -75,9 +81,11 @@ def _name(row: Row) -> str:
     return f"{row.get('model_type') or row.get('model', '')} {test}".strip()
 
 
-def _settings(row: Row) -> dict[str, str]:
-    return {
-        key: str(int(value) if isinstance(value, bool) else value)
-        for key, value in row.items()
-        if not _NOT_SETTINGS.fullmatch(key)
-    }
+def _settings(row: Row) -> _Settings:
+    values = ((key, row[key]) for key in _setting_names(tuple(row)))
+    return tuple((key, str(int(each) if type(each) is bool else each)) for key, each in values)
+
+
+@lru_cache(maxsize=16)
+def _setting_names(columns: tuple[str, ...]) -> list[str]:
+    return [name for name in columns if not _NOT_SETTINGS.fullmatch(name)]

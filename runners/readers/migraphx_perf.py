@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from warpwatch.records import Metric, Run
 from warpwatch.runners.readers.document import Document
-from warpwatch.runners.readers.migraphx_driver import driver_runs, run_names
+from warpwatch.runners.readers.migraphx_driver import DriverRun, driver_runs, run_names
 from warpwatch.runners.readers.results import NUMBER, Results, metric
 
 _RATE = re.compile(rf"\bRate: ({NUMBER})(?: inferences)?/sec")
@@ -17,6 +17,7 @@ _STATISTIC = re.compile(
 )
 _PERCENTILES = re.compile(r"Percentiles \(([^)]*)\): \(([^)]*)\)")
 _PHRASES = ("Rate: ", " time: ", "Batch size: ", "Percentiles (")
+_VERDICTS = ("FAILED: ", "MIGraphX verification passed")
 
 
 @dataclass
@@ -26,51 +27,67 @@ class _Report:
 
 
 def detect(document: Document) -> bool:
-    lines = document.lines_with("Rate: ", "Total time: ")
-    return any(_RATE.search(line) or _TOTAL.search(line) for line in lines) or (
-        "Running performance report" in document
+    if "Running performance report" in document:
+        return True
+    if any(map(_RATE.search, document.lines_with("Rate: "))):
+        return True
+    # Tests print this too.
+    return any(map(_TOTAL.search, document.lines_with("Total time: "))) and (
+        "[==========] " not in document or "MIGraphX Version" in document
     )
 
 
 def read(document: Document) -> Run:
     results = Results(document)
-    runs = [
-        run for run in driver_runs(document, *_PHRASES) if run.subcommand in ("", "perf", "time")
-    ]
+    runs = list(filter(_is_timed, driver_runs(document, *_PHRASES, *_VERDICTS)))
     for name, run in zip(run_names(runs, "migraphx-driver perf"), runs, strict=True):
-        reports = list(_reports(run.lines))
-        for report in reports:
+        report = None
+        for report in _reports(run.lines):
             if rate := report.metrics.get("rate"):
                 results.add(name, [rate.value], rate.unit, report.metrics, report.batch)
             else:
                 # `time` waits only once, after all runs, so its figure is not that of `perf`.
                 timed = name.replace("migraphx-driver perf", "migraphx-driver time")
                 results.add(timed, [report.metrics["total time"].value], "ms", report.metrics)
-        if not reports and (run.subcommand or run.model):
+        if not report and (run.subcommand or run.model):
             batch = re.search(r"--batch[ =](\d+)", run.arguments)
             size = None if run.subcommand == "time" else int(batch[1]) if batch else 1
             results.fail(name, "the driver crashed, or the log ends before its report", batch=size)
     return results.run()
 
 
+def _is_timed(run: DriverRun) -> bool:
+    if run.subcommand:
+        return run.subcommand in ("perf", "time")
+    # An old driver does not echo its command.
+    return any("Total time: " in line for line in run.lines) or not any(
+        verdict in line for line in run.lines for verdict in _VERDICTS
+    )
+
+
 def _reports(lines: list[str]) -> Iterator[_Report]:
-    reports = [_Report()]
+    report = _Report()
+    described: set[int | None] = set()
     for line in lines:
-        batch, rate, total = _BATCH.search(line), _RATE.search(line), _TOTAL.search(line)
-        metrics = reports[-1].metrics
-        if ((batch or rate) and "rate" in metrics) or (
-            (batch or rate or total) and "total time" in metrics
+        batch = "Batch size" in line and _BATCH.search(line)
+        rate = "Rate" in line and _RATE.search(line)
+        total = "Total time" in line and _TOTAL.search(line)
+        if ((batch or rate) and "rate" in report.metrics) or (
+            (batch or rate or total) and "total time" in report.metrics
         ):
-            reports.append(_Report())
-        report = reports[-1]
+            yield report
+            described.add(report.batch)
+            report = _Report()
         if batch:
             report.batch = int(batch[1])
         if rate:
             report.metrics["rate"] = metric(rate[1], "inferences/s")
         if total:
             report.metrics["total time"] = metric(total[1], "ms")
-        report.metrics |= _statistics(line)
-    return (report for report in reports if report.metrics.keys() & {"rate", "total time"})
+        if report.batch not in described:  # A case keeps only its first metrics.
+            report.metrics |= _statistics(line)
+    if report.metrics.keys() & {"rate", "total time"}:
+        yield report
 
 
 def _statistics(line: str) -> dict[str, Metric]:

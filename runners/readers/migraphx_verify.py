@@ -39,7 +39,7 @@ def read(document: Document) -> Run:
 def _enter_failures(results: Results, lines: list[str], model: str) -> bool:
     check: Check | None = None
     for line in lines:
-        if "FAILED:" in line:
+        if "FAILED:" in line and "FAILED: MIGraphX is" not in line:
             name = model or file_name(line.partition("FAILED:")[2]) or "migraphx-driver verify"
             check = results.check(name, "failed", "an output differs from the reference")
         elif check and (figure := _FIGURE.search(line)):

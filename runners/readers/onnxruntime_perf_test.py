@@ -19,15 +19,15 @@ def detect(document: Document) -> bool:
 
 def read(document: Document) -> Run:
     results = Results(document)
-    runs: list[dict[str, Metric]] = [{}]
+    first_run: dict[str, Metric] = {}
     for line in document.lines_with(" time cost", " Latency", "per second", "working set"):
         figures = _figures(line)
-        if "average" in runs[-1] and figures.keys() & {"average", "session creation"}:
-            runs.append({})
-        runs[-1] |= figures
-    for metrics in runs:
-        if "average" in metrics:
-            results.add("onnxruntime_perf_test", [metrics["average"].value], "ms", metrics)
+        if "average" in first_run and figures.keys() & {"average", "session creation"}:
+            break
+        first_run |= figures
+    averages = filter(None, map(_AVERAGE.search, document.lines_with("Average ")))
+    if times := [average[1] for average in averages]:
+        results.add("onnxruntime_perf_test", times, "ms", first_run)
     return results.run()
 
 

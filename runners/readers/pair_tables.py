@@ -1,6 +1,7 @@
 """Finds the tables with a column for each side, in Markdown or as a spreadsheet saved them."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -21,6 +22,8 @@ _HEAD = re.compile(r"(?<![a-z])(new|head|after|current)(?![a-z])", re.IGNORECASE
 _PLAIN_HEAD = re.compile(r"(time|rate|value|latency)\b", re.IGNORECASE)
 _NAMES = ("test", "shape", "case", "name", "benchmark", "model")
 _DESCRIPTIONS = ("suite", "batch", "unit", "n", "outputs", "mb")
+_FIGURE = re.compile(r"[-+−]?[\d.]|[-–—]$|nan|inf|n/a|fail|error|crash|time[d ]*out", re.IGNORECASE)
+"""What a side's cell may start with. A row that failed on both sides is still a row."""
 _MARKUP = re.compile(r"[\[<`*\\&]")
 _BREAK = re.compile(r"<br ?/?>")
 
@@ -65,7 +68,7 @@ def pair_tables(document: Document) -> Iterator[PairTable]:
 
 def _header(line: str) -> PairTable | None:
     for delimiter in DELIMITERS[::-1] if _BASE.search(line) else ():
-        cells = split_row(line, delimiter)
+        cells = split_row(unicodedata.normalize("NFKC", line), delimiter)
         header = [_text(_BREAK.sub(" ", cell)) for cell in cells] if delimiter == "|" else cells
         # What stands in brackets is a unit, a commit or a branch.
         words = [re.sub(r"[(\[].*", "", cell).strip().lower() for cell in header]
@@ -99,7 +102,7 @@ def _take(document: Document, table: PairTable, line: str, number: int) -> bool:
         table.cut |= lost
         return lost
     row = {key: cells[place] for key, place in table.places.items()}
-    if not row[""] or not any(re.match(r"[-+−]?[\d.]|(?i:nan|inf)", row[side]) for side in SIDES):
+    if not row[""] or not any(_FIGURE.match(row[side]) for side in SIDES):
         return False
     if any(cells[len(table.header) :]):
         raise document.error(

@@ -11,6 +11,7 @@ from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.pair_tables import SIDES, PairTable, pair_tables
 from warpwatch.runners.readers.registry import open_document
 from warpwatch.runners.readers.results import Results
+from warpwatch.tables import is_total
 from warpwatch.units import parse_unit
 
 _QUANTITY = re.compile(r"([-+−]?[\d.,][\d.,'’\s]*?(?:[eE][-+]?\d+)?)\s*([^\d.,'’\s].*)?")
@@ -34,6 +35,9 @@ def read_pair(path: Path | str) -> tuple[Run, Run]:
             "no table with both sides was found. It needs a header with columns such as "
             "New Rate and Old Rate, or Baseline and Time. Or give two files: BASE HEAD."
         )
+    for table in tables:
+        if _ends_with_total(table):
+            table.rows.pop()
     sides = {name: _Side() for name in SIDES}
     for table, suite in zip(tables, _suites(document, tables), strict=True):
         for name, side in sides.items():
@@ -47,6 +51,10 @@ def read_pair(path: Path | str) -> tuple[Run, Run]:
     if any(phrase in document for phrase in _NOT_IN_TABLES):
         head.run.missing.append(f"the cases that {document.source} does not give in a table")
     return base.run, head.run
+
+
+def _ends_with_total(table: PairTable) -> bool:
+    return len(table.rows) > 2 and is_total(table.rows[-1][""])
 
 
 def _suites(document: Document, tables: list[PairTable]) -> list[str]:
@@ -107,7 +115,7 @@ def _describe(document: Document, case: Case, row: dict[str, str], delimiter: st
     for column, name in (("n", "N"), ("outputs", "Outputs")):
         if (count := parse_count(row.get(column, ""))) is not None:
             case.metrics[name] = Metric(count)
-    if re.fullmatch(r"\d[\d.,'’\s]*", row.get("mb", "")):
+    if row.get("mb", "")[:1].isdigit():
         [megabytes] = _numbers(document, [row["mb"]], delimiter)
         case.bytes = megabytes * 1e6 if megabytes >= 0 else None
 

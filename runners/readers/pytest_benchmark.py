@@ -10,6 +10,10 @@ from warpwatch.runners.readers.results import Results, metric
 _TIMES = ("median", "mean", "min", "max", "stddev", "iqr")
 _HEADER = re.compile(r"Name \(time in (\w+)\) +(.*)")
 _RATIO = re.compile(r" \((?:[\d.]+|>[\d.]+|inf)\)")
+_PROGRESS = re.compile(r"(?:^| )([.FEsxX]+|FAILED) +\[ *\d+%\]")
+_TRACEBACK = re.compile(r"_{3,} (?:\w+\.)*(.+) _{3,}\n")
+_FAILED = re.compile(r"FAILED (.+?)(?: - |\s*\n)")
+_END = re.compile(r"=* ?\d+ (?:passed|failed|skipped|error).* in [\d.]+ ?s")
 
 
 def detect(document: Document) -> bool:
@@ -23,6 +27,7 @@ def read(document: Document) -> Run:
             _enter(results, benchmark.get("fullname") or benchmark["name"], benchmark["stats"])
     else:
         _read_tables(document, results)
+        _fail_tests(document, results)
     return results.run()
 
 
@@ -51,7 +56,31 @@ def _read_tables(document: Document, results: Results) -> None:
                 if name in results:
                     raise results.clash(name)
                 results.add(name, [main.value], unit, metrics)
-    for line in document.lines_with("FAILED "):
-        name = line.partition(" - ")[0].strip().rpartition("::")[2]
-        if name in results:
-            results.fail(name, line.strip())
+        elif columns and not line.startswith("--"):
+            results.cut_off()
+
+
+def _fail_tests(document: Document, results: Results) -> None:
+    """The table shows a test that failed after it was timed like any other."""
+    reasons: dict[str, str] = {}
+    failures, started, ended = 0, False, False
+    for line in document.lines_with("FAILED ", "___ ", "%]", "session starts", " in "):
+        if summary := _FAILED.match(line):
+            reasons[summary[1].rpartition("::")[2]] = line.strip()
+        elif heading := _TRACEBACK.match(line):
+            reasons[heading[1]] = "the test failed"
+        elif progress := _PROGRESS.search(line):
+            failures, started = failures + progress[1].count("F"), True
+        started |= "test session starts" in line
+        ended |= _END.match(line) is not None
+    if failures and not reasons:
+        raise document.error(
+            "a test failed, and the log does not say which. Fetch the whole log, "
+            "or run pytest with -rf."
+        )
+    if started and not ended:
+        if failures > len(reasons):
+            raise document.error("the log ends before it names every failed test. Fetch all of it.")
+        results.cut_off()
+    for name in filter(results.__contains__, reasons):
+        results.fail(name, reasons[name])

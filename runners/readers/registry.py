@@ -39,12 +39,18 @@ BUILT_IN = {
     "trtexec": "trtexec",
     "llama-bench": "llama_bench",
     "onnxruntime-perf-test": "onnxruntime_perf_test",
+    "migraphx-perf": "migraphx_perf",
     "googletest": "googletest",
     "migraphx-accuracy": "migraphx_accuracy",
-    "migraphx-perf": "migraphx_perf",
     "migraphx-verify": "migraphx_verify",
     "triton": "triton",
 }
+_CHECKERS = {
+    "googletest": ("[==========] ",),
+    "migraphx-accuracy": ("ED: MIGraphX ",),
+    "migraphx-verify": ("MIGraphX verification passed", "Max diff: ", "Shape mismatch {"),
+}
+"""The readers of verdicts, with marks that no output of another tool has."""
 
 
 class Reader(Protocol):
@@ -78,9 +84,12 @@ def read_document(document: Document, reader: str | Reader | None = None) -> Run
     if not any(block.strip() for block in document.blocks):
         raise document.error("the file is empty. Check that the benchmark ran.")
     try:
-        reader = reader or _detect_by_ends(document) or _detect(document)
         with _collector_paused():
-            run = reader.read(document)
+            if reader:
+                run = reader.read(document)
+            else:
+                reader = _detect_by_ends(document) or _detect(document)
+                run = _read_with_verdicts(document, reader)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         # Readers index into what the tool should have written, and leave the rest to this.
         raise document.error(
@@ -113,6 +122,23 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def _read_with_verdicts(document: Document, reader: Reader) -> Run:
+    """A script often checks and then times, and the times must not hide what it found."""
+    others = [
+        other
+        for name, marks in _CHECKERS.items()
+        if any(mark in document for mark in marks)
+        and reader not in (reader_named("warpwatch"), other := reader_named(name))
+        and other.detect(document)
+    ]
+    verdicts = [other.read(document) for other in others]
+    run = reader.read(document)
+    for each in verdicts:
+        run.checks += [check for check in each.checks if check.status != "unknown"]
+        run.missing += each.missing
+    return run
 
 
 def _detect_by_ends(document: Document) -> Reader | None:

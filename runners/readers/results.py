@@ -12,6 +12,9 @@ from warpwatch.units import conversion
 NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|(?i:nan|inf(?:inity)?))"
 """As C and C++ print one."""
 
+MAX_CASES = 250_000
+"""At half a second each, measuring these once would take a day and a half."""
+
 _WORST_LAST: tuple[CheckStatus, ...] = ("skipped", "passed", "unknown", "failed")
 
 
@@ -93,6 +96,14 @@ class Results:
         """Record that results were lost, so that no comparison with this file counts as clean."""
         self._missing = [f"the end of {self._document.source}, which is cut off or has no line end"]
 
+    def expect(self, cases: int) -> None:
+        """Refuse early a file that is known to hold at least this many cases, if too many."""
+        if cases > MAX_CASES:
+            raise self._document.error(
+                f"the file holds more than the limit of {MAX_CASES:,} different cases. "
+                "Split it, or have the tool run fewer."
+            )
+
     def clash(self, name: str) -> WarpwatchError:
         return self._document.error(
             f"the name {name!r} is a duplicate: two different benchmarks have it, and their "
@@ -103,7 +114,7 @@ class Results:
         for case in self._cases.values():
             if case.failures:
                 case.values, case.attempts, case.skipped = [], 1, False
-            elif case.values:
+            elif case.values and case.skipped:
                 case.skipped, case.reason = False, ""
         cases, checks = list(self._cases.values()), list(self._checks.values())
         return Run(cases, checks, notes=self.notes, missing=self._missing)
@@ -112,6 +123,7 @@ class Results:
         if not isinstance(name, str) or not name:
             raise TypeError(f"a result is named {name!r}")
         if (name, batch) not in self._cases:
+            self.expect(len(self._cases) + 1)
             # JSON can spell half a surrogate pair, which could never be printed.
             printable = name if name.isascii() else name.encode(errors="replace").decode()
             self._cases[name, batch] = Case(printable, batch=batch)

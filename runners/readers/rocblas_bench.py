@@ -7,4 +7,7 @@ __all__ = ["detect", "read"]
 
 
 def detect(document: Document) -> bool:
-    return "rocblas-Gflops" in document or "rocblas-GB/s" in document
+    if "rocblas-Gflops" in document or "rocblas-GB/s" in document:
+        return True
+    # Some functions count neither operations nor bytes.
+    return "rocBLAS version" in document and ",us" in document

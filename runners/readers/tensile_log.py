@@ -14,11 +14,13 @@ from warpwatch.runners.readers.results import NUMBER, Results, metric, number
 PER_CU = "CU-GFLOP/s"
 """GFLOP/s of one compute unit, which does not convert to the whole device's."""
 
+_TIMER = "tensile"
 _VALID = ("PASSED", "NO_CHECK")
 _NOT_APPLICABLE = ("WRONG_HARDWARE", "DID_NOT_SATISFY_ASSERTS")
 _VERDICTS = (*_VALID, *_NOT_APPLICABLE, "FAILED", "FAILED_CONV", "INVALID")
 _ROW = re.compile(
-    r'\d/\d++,(?P<operation>[A-Za-z]\w*+),"(?P<sizes>\([^"]*+)",(?P<extras>(?:[^,]*+,){0,8}?)'
+    r'(?<!\d)(?P<place>\d++)/(?P<last>\d++),(?P<operation>[A-Za-z]\w*+),"(?P<sizes>\([^"]*+)",'
+    r"(?P<extras>(?:[^,]*+,){0,8}?)"
     rf"(?P<solution>[^,]*+),(?P<verdict>{'|'.join(_VERDICTS)}),"
     r"(?:(?P<time>[^,\n]*+),(?P<rate>[^,\n]*+)[,\n])?"
 )
@@ -49,6 +51,7 @@ def detect(document: Document) -> bool:
 def read(document: Document) -> Run:
     results = Results(document)
     problems: dict[_Problem, dict[str, _Solution]] = defaultdict(dict)
+    row = None
     for problem, row in _rows(document):
         verdict = row["verdict"] or "NO_CHECK"
         if verdict in _VALID and row["time"] is None:
@@ -61,6 +64,8 @@ def read(document: Document) -> Run:
     names = distinct_names((name, {"type": types, "": label}) for name, types, label in problems)
     for name, solutions in zip(names, problems.values(), strict=True):
         _enter(results, name, solutions, unit)
+    if row and _is_unfinished(document, row, problems):
+        _mark_unfinished(results, names[list(problems).index(problem)], row)
     return results.run()
 
 
@@ -68,6 +73,26 @@ def data_types(solution: str) -> str:
     """The part of a solution's name that belongs to the problem, such as `HHS`."""
     match = _DATA_TYPES.search(solution)
     return match[1] if match else ""
+
+
+def _is_unfinished(
+    document: Document, row: re.Match[str], problems: dict[_Problem, dict[str, _Solution]]
+) -> bool:
+    """Whether the log stops among a size's solutions. A row a size is a list of chosen ones."""
+    if row.re is not _ROW or int(row["place"]) >= int(row["last"]):
+        return False
+    if b"clientExit=0" in document.blocks[-1].rpartition(row[0].encode())[2]:
+        return False
+    has_only_begun = len(problems) == 1 and "problem-sizes" in document
+    return has_only_begun or any(len(solutions) > 1 for solutions in problems.values())
+
+
+def _mark_unfinished(results: Results, name: str, row: re.Match[str]) -> None:
+    """The best so far is a true time, but cannot be compared with the best of all."""
+    if (case := results.case(name)).values:
+        case.timer = f"{_TIMER} (cut off after solution {row['place']})"
+        case.reason = "the best so far: the log ends before this size's last solution"
+        results.cut_off()
 
 
 def _rows(document: Document) -> Iterator[tuple[_Problem, re.Match[str]]]:
@@ -100,7 +125,8 @@ def _enter(results: Results, name: str, solutions: dict[str, _Solution], unit: s
             valid[key] = solution
     if valid:
         best = min(valid, key=lambda key: median(valid[key].times))
-        results.add(name, valid[best].times, "us", metrics(valid[best])).solution = best
+        case = results.add(name, valid[best].times, "us", metrics(valid[best]))
+        case.solution, case.timer = best, _TIMER
         if valid[best].verdict == "PASSED":
             results.check(name, "passed")
     elif tried:

@@ -15,8 +15,10 @@ _DIMENSION = re.compile(
     r"[a-z]{1,2}\d?|.*(size|len|length|dim|heads?|ctx|batch|tokens|rows|cols|experts|top_?k)s?",
     re.IGNORECASE,
 )
-_INDEXED = re.compile(r"(\d+|\.\.) +\S")
-_FIRST_ROW = re.compile(r"0 .*(?:\d\.\d|NaN)")
+_INDEXED = re.compile(r" *+(\d++|\.\.) +\S")
+_FIRST_ROW = re.compile(r"( *+)0 .*(?:\d\.\d|NaN)")
+_UNIT_AT_END = re.compile(r".+[-_ ](\S+)")
+_HAS_INDEX = re.compile(rb"\n *+0 ")
 _BRACKETS = re.compile(r"(.*?) ?\(((?:[^()]|\([^()]*\))*)\)")
 
 
@@ -30,7 +32,8 @@ class _Table:
 
 def detect(document: Document) -> bool:
     """The table has no mark of its own, so this goes by how pandas prints floats."""
-    if "\n0 " in document and any(starmap(_is_printed_header, pairwise(document.lines()))):
+    indexed = any(_HAS_INDEX.search(block) for block in document.blocks)
+    if indexed and any(starmap(_is_printed_header, pairwise(document.lines()))):
         return True
     rows = [split_row(line, ",") for line in islice(document.lines(), 2)]
     if len(rows) < 2 or len(rows[0]) != len(rows[1]) or len(rows[0]) < 2:
@@ -60,17 +63,18 @@ def read(document: Document) -> Run:
 
 
 def _is_printed_header(line: str, below: str) -> bool:
-    return (
-        below.startswith("0 ")
-        and line.startswith("  ")
+    first = line.startswith("  ") and _FIRST_ROW.match(below)
+    return bool(
+        first
+        and line.startswith(first[1] + "  ")
         and len(line.rstrip(" \\\n")) == len(below.rstrip())
-        and _FIRST_ROW.match(below) is not None
     )
 
 
 def _csv_table(document: Document) -> _Table:
     header, *rows = [split_row(line, ",") for line in document.lines() if line.strip()]
     table = _Table()
+    rows = [row for row in rows if row != header]
     _fill(table, header, rows, document.ends_mid_line)
     return table
 
@@ -133,7 +137,10 @@ def _enter(results: Results, table: _Table) -> None:
         " ".join(f"{name}={_plain(cell)}" for name, cell in zip(inputs, row, strict=True))
         for row in cells
     ]
-    for column in names[len(inputs) :]:
+    columns = names[len(inputs) :]
+    if columns[2:] == ["Diff"]:  # What diff_col adds: the second series less the first.
+        columns.pop()
+    for column in columns:
         series, unit = _series(column)
         for label, cell in zip(labels, table.columns[column], strict=True):
             results.add(" ".join(filter(None, (table.title, series, label))), [cell], unit)
@@ -142,15 +149,17 @@ def _enter(results: Results, table: _Table) -> None:
 def _count_inputs(columns: dict[str, list[str]]) -> int:
     """Nothing marks where the inputs end, so this goes by units, names and whole numbers."""
     names = list(columns)
-    with_unit = [place for place, name in enumerate(names) if _series(name)[1]]
-    if with_unit:
-        return max(with_unit[0], 1)
+    # The label in brackets is on every series, and so on no column before them.
+    if labelled := [place for place, name in enumerate(names) if _series(name)[0] != name]:
+        return max(labelled[0], 1)
     count = 1
     for name in names[1:-1]:
         cells = columns[name]
         numbers = [number(cell) for cell in cells]
         is_text = any(re.fullmatch(r"(?!nan|inf)[a-z(\[].*", cell, re.IGNORECASE) for cell in cells)
         whole = all(value.is_integer() for value in numbers)
+        if _series(name)[1]:
+            break
         if not is_text and not (whole and (len(cells) > 5 or _DIMENSION.fullmatch(name))):
             break
         count += 1
@@ -164,7 +173,14 @@ def _series(column: str) -> tuple[str, str]:
         unit = inner[2] if inner else match[2]
         if parse_unit(unit).better:
             return match[1], unit
+    elif (match := _UNIT_AT_END.fullmatch(column)) and _is_spelled_unit(match[1]):
+        return column, match[1]
     return column, ""
+
+
+def _is_spelled_unit(word: str) -> bool:
+    """As in `Triton-GB/s`. The `H` of `N_H` and the `min` of `Triton-min` are no times."""
+    return word in ("ms", "us") or parse_unit(word).dimension in ("byte/s", "flop/s")
 
 
 def _plain(cell: str) -> str:

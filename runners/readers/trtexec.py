@@ -1,4 +1,4 @@
-"""TensorRT's trtexec. The result is the median GPU compute time, which every version prints."""
+"""TensorRT's trtexec. The result is the median GPU compute time."""
 
 import re
 from dataclasses import dataclass, field
@@ -21,7 +21,9 @@ _STATISTIC = re.compile(
 )
 _THROUGHPUT = re.compile(rf"[Tt]hroughput: ({NUMBER}) qps")
 _PHRASES = ("&&&& ", "Latency", "Enqueue Time", "GPU Compute", "hroughput: ", "[E] ", "Model: ")
-_PHRASES_OF_OLD_LAYOUT = ("min: ", "max: ", "mean: ", "median: ", "percentile: ")
+_PHRASES_OF_OLD_LAYOUT = ("min: ", "max: ", "mean: ", "median: ", "percentile: ", "Average over ")
+# Before TensorRT 7 there was no summary, and these lines were the only figures.
+_AVERAGE = re.compile(rf"Average over \d+ runs is ({NUMBER}) ms")
 
 
 @dataclass
@@ -32,12 +34,13 @@ class _Invocation:
     error: str = ""
     heading: str = ""
     metrics: dict[str, Metric] = field(default_factory=dict)
+    averages: list[str] = field(default_factory=list)
 
 
 def detect(document: Document) -> bool:
-    return "TensorRT.trtexec" in document or (
-        "GPU Compute" in document and ("median = " in document or "median: " in document)
-    )
+    if "TensorRT.trtexec" in document or " ms (host walltime is " in document:
+        return True
+    return "GPU Compute" in document and ("median = " in document or "median: " in document)
 
 
 def read(document: Document) -> Run:
@@ -52,10 +55,13 @@ def read(document: Document) -> Run:
             continue
         if _RESULT in run.metrics:
             results.add(name, [run.metrics[_RESULT].value], "ms", run.metrics)
+        elif run.averages:
+            results.add(name, run.averages, "ms")
         if run.status == "PASSED":
             results.check(name, "passed")
         elif run.status == "RUNNING":
             results.check(name, "unknown", "trtexec crashed, or the log ends before its verdict")
+            results.cut_off()
     return results.run()
 
 
@@ -79,7 +85,7 @@ def _invocations(document: Document) -> list[_Invocation]:
             _take(runs[-1], line)
         else:
             _take(runs[-1], line)
-    return [run for run in runs if run.status or run.metrics]
+    return [run for run in runs if run.status or run.metrics or run.averages]
 
 
 def _take(run: _Invocation, line: str) -> None:
@@ -87,6 +93,8 @@ def _take(run: _Invocation, line: str) -> None:
         run.error = run.error or line.partition("[E] ")[2].strip()[:300]
     elif "] Model: " in line and line.endswith("\n"):
         run.model = line.partition("] Model: ")[2]
+    elif "Average over " in line:
+        run.averages += _AVERAGE.findall(line)
     elif (throughput := _THROUGHPUT.search(line)) and number(throughput[1]) > 0:
         run.metrics["throughput"] = metric(throughput[1], "qps")
     elif "[TRT]" not in line:

@@ -23,9 +23,9 @@ def blas(*, prefix="[0]:", us="12.5", extra=None, after=None, **changes):
     return f"{prefix}{','.join(columns)}\n    {','.join(map(str, columns.values()))}\n"
 
 
-def tensile(size, solution, verdict, time, types="HHS"):
+def tensile(size, solution, verdict, time, types="HHS", place=2):
     name = f"Cijk_Ailk_Bljk_{types}_BH_{solution}"
-    return f'0,0/1,0/2,Contraction_l_Ailk,"({size})",{name},{verdict},{time},812.5,,0.9,nan\n'
+    return f'0,0/1,{place}/2,Contraction_l_Ailk,"({size})",{name},{verdict},{time},812.5,,0.9,nan\n'
 
 
 def google(name, time, unit="ns", **more):
@@ -99,10 +99,25 @@ EXAMPLES = {
         {"scal n=1000 alpha=(2,0)": ("us", [3.125]), "scal n=9 alpha=2": FAILED},
         {"scal n=9 alpha=2": FAILED},
     ),
+    "rocblas-bench old": Example(
+        "M,lda,rocblas-Gflops,us,CPU-Gflops,us,norm-error\n8,8,5.5,2.25,0.1,900,1e-07\n"
+        "M,lda,rocblas-Gflops,us,CPU-Gflops,us,norm-error\n9,9,5.5,1.25,0.1,900,0.97\n"
+        "N,rocblas-Gflops,rocblas-GB/s,rocblas-us\n16,1.5,3,4.75\n"
+        "uplo, N, rocblas-Gflops, rocblas-GB/s, (us) \nU,32,1.5,3,5.75\n"
+        "M,K,rocblas-Gflops,us,\n4,2,1.5,6.75,\n",
+        {
+            "m=8": ("us", [2.25]),
+            "m=9": FAILED,
+            "n=16": ("us", [4.75]),
+            "uplo=U n=32": ("us", [5.75]),
+            "m=4 k=2": ("us", [6.75]),
+        },
+        {"m=9": FAILED},
+    ),
     "tensile": Example(
-        tensile("64,64,1,32", "MT16", "FAILED", 1.5)
+        tensile("64,64,1,32", "MT16", "FAILED", 1.5, place=0)
         + "[0] elem=0 idx=0: 0!=4\n"
-        + tensile("64,64,1,32", "MT32", "PASSED", 10.25)
+        + tensile("64,64,1,32", "MT32", "PASSED", 10.25, place=1)
         + tensile("64,64,1,32", "MT64", "NO_CHECK", 11.75)
         + tensile("8,8,1,8", "MT64", "DID_NOT_SATISFY_ASSERTS", "nan"),
         {SIZE: ("us", [10.25]), "Contraction_l_Ailk (8,8,1,8)": SKIPPED},
@@ -189,6 +204,11 @@ EXAMPLES = {
         {"net.onnx": ("ms", [1.25]), "big.onnx": FAILED},
         {"net.onnx": "passed", "big.onnx": FAILED},
     ),
+    "trtexec before 7": Example(
+        "Average over 10 runs is 2.5 ms (host walltime is 2.9 ms, 99% percentile time is 2.6).\n"
+        "Average over 10 runs is 2.75 ms (host walltime is 3 ms, 99% percentile time is 2.8).\n",
+        {"trtexec": ("ms", [2.5, 2.75])},
+    ),
     "llama-bench": Example(
         "found 1 device\n"
         + json.dumps([llama(samples_ts=[150.25, 150.75]), llama(n_gen=8, n_depth=256)], indent=2),
@@ -215,11 +235,13 @@ EXAMPLES = {
         {"onnxruntime_perf_test": ("ms", [22.525])},
     ),
     "pytest-benchmark console": Example(
+        "test_ops.py .F                              [100%]\n_____ TestOps.test_b _____\n\n"
         "Name (time in us)        Min             Median        Outliers  OPS (Kops/s)  Rounds\n"
         "--------\n"
         "test_a[1 2]     1,200.5000 (1.0)   1,250.2500 (>1000.0)     1;2   0.8000 (1.0)     20\n"
         "test_b              2.0000 (1.5)       3.0000 (1.0)         0;0   1.0000 (inf)     20\n"
-        "--------\n\nFAILED test_ops.py::test_b - assert 1 == 2\n",
+        "--------\n\nFAILED test_ops.py::TestOps::test_b - assert 1 == 2\n"
+        "===== 1 failed, 1 passed in 0.52s =====\n",
         {"test_a[1 2]": ("us", [1250.25]), "test_b": FAILED},
     ),
     "hyperfine": Example(
@@ -272,6 +294,10 @@ EXAMPLES = {
             "Torch M=256 dtype=fp16": ("", [10.5]),
             "Torch M=512 dtype=fp16": ("", [21.125]),
         },
+    ),
+    "triton indented": Example(
+        "    add:\n          size  A-GB/s  B-GB/s   Diff\n    0   4096.0    8.50    7.25  -1.25\n",
+        {"add A-GB/s size=4096": ("GB/s", [8.5]), "add B-GB/s size=4096": ("GB/s", [7.25])},
     ),
     "triton console": Example(
         "attention:\n"

@@ -12,7 +12,7 @@ from tests.support import ROOT
 from warpwatch import text as text_module
 from warpwatch.errors import WarpwatchError
 from warpwatch.reports import listing
-from warpwatch.runners.readers import Document
+from warpwatch.runners.readers import Document, results
 from warpwatch.runners.readers.registry import BUILT_IN, read_document
 from warpwatch.text import decode
 
@@ -45,9 +45,7 @@ def test_a_file_cut_anywhere_gives_nothing_that_the_whole_file_does_not(name):
     for end in {*range(0, len(data), 1 + len(data) // 150), *range(len(data))[-60:]}:
         run = attempt(data[:end])
         for case in run.cases if run else ():
-            # pytest names its failures only after the table.
-            if name != "pytest-benchmark console":
-                assert set(case.values) <= known.get(case.name, every), (end, case)
+            assert set(case.values) <= known.get(case.name, every), (end, case)
         for check in run.checks if run else ():
             if check.status == "passed":
                 assert check.name in passed or not failed, (end, check)
@@ -112,6 +110,13 @@ def test_the_size_limit_holds_for_what_a_file_unpacks_to(read, monkeypatch):
     for data in (b"a" * 2**21, gzip.compress(b"a" * 2**21)):
         with pytest.raises(WarpwatchError, match="limit of 1 MiB"):
             read(data)
+
+
+@pytest.mark.parametrize("name", ["google-benchmark console", "llama-bench", "triton"])
+def test_too_many_cases_are_refused(read, monkeypatch, name):
+    monkeypatch.setattr(results, "MAX_CASES", 1)
+    with pytest.raises(WarpwatchError, match="limit of 1 different cases"):
+        read(EXAMPLES[name].text)
 
 
 def test_a_spreadsheet_is_named_as_such(read):

@@ -96,3 +96,14 @@ def test_a_cut_table_gives_no_wrong_number(pair):
 def test_a_table_that_is_not_a_clear_pair_is_refused(pair, text, message):
     with pytest.raises(WarpwatchError, match=message):
         pair(text)
+
+
+def test_a_row_of_totals_is_no_case(pair):
+    _, head = pair("Test,Old Time (ms),New Time (ms)\na,1,1\nb,2,2\nTotal,3,3\n")
+    assert [case.name for case in head.cases] == ["a", "b"]
+
+
+def test_a_row_that_failed_on_both_sides_does_not_end_the_table(pair):
+    text = "| Test | Old Rate | New Rate |\n|--|--|--|\n| a | error | error |\n| b | 10 | 5 |\n"
+    verdicts = {row.key.name: row.verdict for row in compare_runs(*pair(text)).rows}
+    assert verdicts == {"a": "failed", "b": "slower"}

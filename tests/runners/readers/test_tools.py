@@ -5,6 +5,7 @@ import pytest
 
 from tests.runners.readers import outputs
 from tests.runners.readers.outputs import EXAMPLES, GEMM, blas, google, google_json, tensile
+from warpwatch.baselines.comparison import compare_runs
 from warpwatch.cli.read import TOOLS
 from warpwatch.errors import WarpwatchError
 from warpwatch.runners.readers.registry import BUILT_IN
@@ -179,3 +180,56 @@ def test_rows_that_pandas_left_out_are_noted(read):
     )
     assert list(results(run)) == ["a Triton N=1", "a Triton N=64"]
     assert re.search("left out rows", run.notes[0])
+
+
+def test_a_tensile_log_cut_among_solutions_is_not_compared_with_a_whole_one(read):
+    rows = [
+        tensile(size, f"MT{place}", "PASSED", 9 - 4 * place, place=place)
+        for size in ("8,8,1,8", "16,16,1,16")
+        for place in range(3)
+    ]
+    comparison = compare_runs(read("".join(rows)), read("".join(rows[:-1])))
+    assert [row.verdict for row in comparison.rows] == ["unchanged", "incomparable"]
+    assert comparison.exit_status == 3
+    assert not read("".join(rows[:-1]) + "clientExit=0 (PASS)\n").missing
+
+
+def test_a_list_of_tensile_winners_is_whole(read):
+    assert not read("".join(tensile(n, "MT8", "PASSED", 2, place=1) for n in "12")).missing
+
+
+def test_a_pytest_log_that_ends_before_it_names_its_failures_is_refused(read):
+    text = EXAMPLES["pytest-benchmark console"].text.replace("_____ TestOps.test_b _____", "")
+    assert results(read(text))["test_b"] == "failed"
+    with pytest.raises(WarpwatchError, match="does not say which"):
+        read(text.partition("FAILED")[0])
+
+
+def test_a_blas_header_without_its_values_counts_as_missing(read):
+    assert read(blas() + blas(m=8).splitlines(True)[0]).missing
+
+
+@pytest.mark.parametrize(
+    "verdict",
+    [
+        "Reading: a.onnx\nFAILED: a.onnx\nRMS Error: 0.5\nMax diff: 2\n",
+        "FAILED: MIGraphX is not within tolerance.\n",
+        EXAMPLES["googletest totals"].text,
+    ],
+)
+@pytest.mark.parametrize("timing", ["Reading: a.onnx\nRate: 5/sec\nTotal time: 200ms\n", blas()])
+def test_timings_do_not_hide_a_failed_check_in_the_same_log(read, verdict, timing):
+    for text in (verdict + timing, timing + verdict):
+        run = read(text)
+        assert [check.status for check in run.checks] == ["failed"]
+        assert results(run) == results(read(timing))
+
+
+def test_two_csv_runs_in_one_log_give_two_samples(read):
+    log = 'name,iterations,real_time,cpu_time,time_unit\n"a",9,5,5,ns\n"b",9,6,6,ns\n' * 2
+    assert results(read(log)) == {"a": ("ns", [5, 5]), "b": ("ns", [6, 6])}
+
+
+@pytest.mark.parametrize(("last", "names"), [("Total,3,", "ab"), ("total,3,ms", [*"ab", "total"])])
+def test_a_spreadsheets_totals_are_no_case(read, last, names):
+    assert list(results(read(f"case,value,unit\na,1,ms\nb,2,ms\n{last}\n"))) == list(names)
