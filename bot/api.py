@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeVar
 from urllib.parse import quote
 
@@ -23,6 +24,9 @@ from warpwatch.errors import WarpwatchError
 Reply = TypeVar("Reply", bound=BaseModel)
 Reaction = Literal["+1", "-1", "confused"]
 
+MOST_COMMITS = 400
+"""How far back a search of the history goes. Each hundred costs a call."""
+
 
 class CheckPlace(NamedTuple):
     commit: str
@@ -33,12 +37,17 @@ class CheckPlace(NamedTuple):
 
 class Api:
     def __init__(self, job: Job) -> None:
+        self.job = job
         self._connection = Connection(job)
         self._root = f"/repos/{job.repository}"
 
     @property
     def is_app(self) -> bool:
         return self._connection.is_app
+
+    @property
+    def git_token(self) -> str:
+        return self._connection.git_token
 
     @property
     def own_logins(self) -> set[str]:
@@ -56,6 +65,28 @@ class Api:
         """Empty also for a commit that the repository does not have."""
         reply = self._optional(f"/git/commits/{commit}")
         return [parent["sha"] for parent in reply["parents"]] if reply else []
+
+    def first_parents(self, commit: str) -> Iterator[str]:
+        """The commit and its first parents, newest first, fetched as they are needed."""
+        listed: dict[str, str | None] = {}
+        wanted: str | None = commit
+        for item in islice(
+            self._connection.items(f"{self._root}/commits", sha=commit), MOST_COMMITS
+        ):
+            listed[item["sha"]] = next((parent["sha"] for parent in item["parents"]), None)
+            while wanted is not None and wanted in listed:
+                yield wanted
+                wanted = listed[wanted]
+
+    def tip(self, ref: str) -> str | None:
+        """The commit of a branch or tag, if it exists."""
+        commits = self._optional("/commits", sha=ref, per_page=1)
+        return str(commits[0]["sha"]) if commits else None
+
+    def latest_release(self) -> str | None:
+        """Its tag."""
+        release = self._optional("/releases/latest")
+        return str(release["tag_name"]) if release else None
 
     def is_ancestor(self, commit: str, ref: str) -> bool:
         reply = self._optional(f"/compare/{commit}...{quote(ref)}", per_page=1)

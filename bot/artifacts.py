@@ -69,6 +69,10 @@ class RunArtifacts:
         self._listed = api.artifacts(run.id)
         self._room = TOTAL_LIMIT
 
+    @property
+    def has_results(self) -> bool:
+        return any(not artifact.expired for artifact in self._named(SHARD_ARTIFACT))
+
     def plan(self) -> Plan:
         """The newest one. It says what the run claims to have done, and proves nothing."""
         plans = self._named(PLAN_ARTIFACT)

@@ -1,16 +1,21 @@
 """From a finished bench run to its judgement."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 from warpwatch.bot.api import Api
 from warpwatch.bot.artifacts import Evidence, RunArtifacts, Unusable
 from warpwatch.bot.fleet import Shard, shards
+from warpwatch.bot.history import open_history
 from warpwatch.bot.judging import Judgement, Subject, judge, judge_fleet
 from warpwatch.bot.memory import Memory
 from warpwatch.bot.payloads import WorkflowJob, WorkflowRun
-from warpwatch.bot.trusted_settings import TrustedSettings, trusted_settings
+from warpwatch.bot.trusted_settings import TrustedSettings, branch_settings, trusted_settings
 from warpwatch.plan import Plan
+from warpwatch.records import Run
+from warpwatch.reports.folder import write_folder
+from warpwatch.settings import Settings
 from warpwatch.settings.github import GithubSettings
 from warpwatch.workflow_names import ProjectNames
 
@@ -27,11 +32,17 @@ class Finding:
     judgement: Judgement
     evidence: Evidence
 
+    def save(self, out: Path | None) -> None:
+        if out:
+            self.evidence.save(out)
+            write_folder(self.judgement.comparison, out)
+
 
 class BenchRun:
     def __init__(self, api: Api, names: ProjectNames, run: WorkflowRun) -> None:
         self.run = run
         self._api = api
+        self._names = names
         self._config = names.config
         self._artifacts = RunArtifacts(api, run)
         self.plan: Plan | None = None
@@ -42,6 +53,8 @@ class BenchRun:
             self._plan_problem = str(problem)
 
     def settings(self, plan: Plan) -> TrustedSettings:
+        if self.run.event != "pull_request":
+            return branch_settings(self._api, self._config, plan.head)
         return trusted_settings(self._api, self._config, plan.base, plan.head)
 
     def problem_with_plan(self, branch: str) -> str:
@@ -49,6 +62,8 @@ class BenchRun:
         if self.plan is None:
             ending = "was cancelled" if self.run.conclusion == "cancelled" else "has ended"
             return f"the run {ending}, and its plan {self._plan_problem}"
+        if self.run.event == "schedule":
+            return ""  # The default branch wrote the plan, and it names the commits.
         if self.run.event != "pull_request":
             return "" if self.plan.head == self.run.head_sha else "the plan names another commit"
         if self._api.parents(self.plan.head) != [self.plan.base, self.run.head_sha]:
@@ -67,8 +82,13 @@ class BenchRun:
             subject = Subject("", self.run.head_sha, self.run.head_sha, branch, self._config)
             nothing = TrustedSettings(None, GithubSettings())
             return Finding(judge(subject, [], nothing, [f"everything ({problem})"]), Evidence())
-        subject = Subject(self.plan.base, self.run.head_sha, self.plan.head, branch, self._config)
-        settings = self.settings(self.plan)
+        plan, baselines = self.plan, None
+        settings = self.settings(plan)
+        subject = Subject(plan.base, plan.head, plan.head, plan.release or branch, self._config)
+        if self.run.event == "pull_request":
+            subject = Subject(plan.base, self.run.head_sha, plan.head, branch, self._config)
+            if settings.stored:
+                baselines = partial(self._baselines, settings.stored, subject)
         earlier = memory.of(subject.base, subject.head)
         expected = {shard.id for shard in shards(settings.github)}
         evidence = self._artifacts.evidence(expected, earlier)
@@ -78,9 +98,13 @@ class BenchRun:
             missing.append("the expired samples that showed a regression (push to start afresh)")
         jobs = cache(lambda: list(self._api.jobs(self.run)))
         judgement = judge_fleet(
-            subject, evidence, settings, lambda shard: _ending(shard, jobs()), missing
+            subject, evidence, settings, lambda shard: _ending(shard, jobs()), missing, baselines
         )
         return Finding(judgement, evidence)
+
+    def _baselines(self, settings: Settings, subject: Subject) -> list[Run]:
+        with open_history(self._api, self._names, settings) as history:
+            return history.baselines(subject.branch, subject.base)
 
 
 def _ending(shard: Shard, jobs: list[WorkflowJob]) -> str:

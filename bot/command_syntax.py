@@ -11,7 +11,7 @@ from warpwatch.errors import WarpwatchError
 from warpwatch.selection import selector
 
 LONGEST_COMMAND = 500
-VERBS = ("rerun", "accept", "cancel", "help")
+VERBS = ("rerun", "accept", "cancel", "history", "help")
 OPTIONS = ("-k", "--precise")
 
 _PREFIX = re.compile(r"/perf(?:\s+|$)", re.IGNORECASE)
@@ -43,11 +43,16 @@ class Cancel:
 
 
 @dataclass(frozen=True)
+class Trends:
+    pattern: str = ""
+
+
+@dataclass(frozen=True)
 class Help:
     pass
 
 
-Command = Rerun | Accept | Cancel | Help
+Command = Rerun | Accept | Cancel | Trends | Help
 
 
 def command_line(body: str) -> str | None:
@@ -82,6 +87,8 @@ def parse_command(line: str) -> Command:
             return Cancel()
         case "cancel":
             raise Declined("/perf cancel takes no arguments.")
+        case "history":
+            return _trends(rest)
         case "help" | "--help" | "-h":
             return Help()
     return _rerun(line)
@@ -121,6 +128,14 @@ def _accept(rest: str) -> Accept:
     if not reason.strip():
         raise Declined(usage)
     return Accept(_expression(pattern, usage), reason)
+
+
+def _trends(rest: str) -> Trends:
+    """The pattern is the rest of the line, so its quotes are optional."""
+    rest = re.sub(r"^-k\s+", "", rest)
+    if (quoted := _WORD.fullmatch(rest)) and not quoted[4]:
+        rest = _next_word(rest)[0]
+    return Trends(rest and _expression(rest, "Name the cases: /perf history layernorm"))
 
 
 def _expression(text: str, usage: str) -> str:

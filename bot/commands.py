@@ -5,6 +5,7 @@ from functools import cached_property
 
 from warpwatch.bot.acceptance import MOST_ROWS, Acceptance, acceptable_rows, levels_of
 from warpwatch.bot.api import Api
+from warpwatch.bot.artifacts import RunArtifacts
 from warpwatch.bot.bench_run import BenchRun
 from warpwatch.bot.command_syntax import (
     VERBS,
@@ -14,6 +15,7 @@ from warpwatch.bot.command_syntax import (
     Declined,
     Help,
     Rerun,
+    Trends,
     command_line,
     parse_command,
     suggestion,
@@ -22,8 +24,10 @@ from warpwatch.bot.connection import Refused
 from warpwatch.bot.job import Job, log
 from warpwatch.bot.memory import Reply, RerunRequest
 from warpwatch.bot.payloads import Comment, CommentEvent, PullRequest, WorkflowRun
+from warpwatch.bot.pictures import history_reply, illustrate
 from warpwatch.bot.publishing import Publisher, why_outdated, write_summary
 from warpwatch.bot.trusted_settings import read_settings
+from warpwatch.errors import WarpwatchError
 from warpwatch.reports.escaping import Code, markdown, url
 from warpwatch.reports.numbers import counted
 from warpwatch.selection import exactly
@@ -37,6 +41,7 @@ HELP = """\
 | `/perf rerun -k "bert and fp16"` | The same for the cases that match. |
 | `/perf rerun --precise` | The same with a larger budget. |
 | `/perf accept PATTERN REASON` | Accepts an intended regression, until a push makes it worse. |
+| `/perf history PATTERN` | Plots the matching cases' recent history on the target branch. |
 | `/perf cancel` | Stops the measurement. |
 
 Commands need write access, and must start a line.
@@ -99,6 +104,8 @@ class _Order:
                 self._rerun(command)
             case Accept():
                 self._accept(command)
+            case Trends():
+                self._trends(command)
 
     @cached_property
     def _pull(self) -> PullRequest:
@@ -115,6 +122,18 @@ class _Order:
         for run in running:
             self._api.cancel(run)
 
+    def _trends(self, command: Trends) -> None:
+        branch = self._pull.base.ref
+        settings, problem = read_settings(self._api, self._names.config, branch)
+        if settings is None:
+            raise Declined(f"On {branch}, {problem}, so it has no history.")
+        try:
+            text = history_reply(self._api, self._names, settings, branch, command.pattern)
+        except WarpwatchError as error:
+            raise Declined(str(error)) from None
+        about = _about(self._names)
+        self._thread.reply(f"{about}\n\n{text}".lstrip(), Reply(command=self.comment.id))
+
     def _rerun(self, command: Rerun) -> None:
         keyword = self._keyword(command)
         run = self._run_as_written()
@@ -122,6 +141,12 @@ class _Order:
             raise Declined("This commit is being measured now. Wait, or comment /perf cancel.")
         if run.conclusion == "action_required":
             raise Declined("The run of this commit waits for approval. Approve it first.")
+        if self._awaits_report(run) and RunArtifacts(self._api, run).has_results:
+            # A rerun may delete them, and so would be a way to roll again.
+            raise Declined(
+                "The last results are not reported yet. Wait for them, or run the job of "
+                f"{self._names.workflow('report')} again if it failed."
+            )
         request = RerunRequest(
             run_id=run.id, attempt=run.run_attempt + 1, keyword=keyword, precise=command.precise
         )
@@ -138,6 +163,13 @@ class _Order:
             # The end of a rerun that GITHUB_TOKEN started may not start the Report workflow.
             inputs = {"run_id": str(run.id), "attempt": str(request.attempt)}
             self._api.dispatch(self._names.workflow_file("report"), inputs)
+
+    def _awaits_report(self, run: WorkflowRun) -> bool:
+        memory = self._thread.memory
+        request = memory.request
+        if request and (request.run_id, request.attempt) == (run.id, run.run_attempt):
+            return True
+        return not any(measured.bench_run >= run.id for measured in memory.measured)
 
     def _announce(self, run: WorkflowRun, request: RerunRequest | None) -> None:
         self._thread.refresh()
@@ -195,6 +227,7 @@ class _Order:
             f": {command.reason.rstrip('.')}. This lapses if a push makes it worse.",
         )
         self._thread.reply(_about(self._names) + text, acceptance, "accept")
+        illustrate(self._api, self._names, judgement)
         self.publisher.publish(judgement, shown)
         write_summary(judgement, self._names)
 

@@ -64,6 +64,11 @@ class Connection:
     def is_app(self) -> bool:
         return self._app is not None
 
+    @property
+    def git_token(self) -> str:
+        """The job's own if it has one, so that an App need not write Contents."""
+        return _job_token() or self._auth.token
+
     @cached_property
     def login(self) -> str:
         """The author of the comments that this connection writes."""
@@ -161,8 +166,12 @@ class Connection:
         return _patiently(f"{verb} {path.removeprefix(self._job.api_url)}", send)
 
 
+def _job_token() -> str:
+    return (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
+
+
 def _token_auth() -> Auth.Token:
-    token = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
+    token = _job_token()
     if not token or not token.isascii() or not token.isprintable():
         raise WarpwatchError(
             "GITHUB_TOKEN holds no token. Give the step `GITHUB_TOKEN: ${{ github.token }}` "

@@ -11,11 +11,12 @@ from warpwatch.bot.artifacts import Evidence, read_files
 from warpwatch.bot.connection import Refused
 from warpwatch.bot.fleet import Take
 from warpwatch.bot.job import Job, log
-from warpwatch.bot.judging import Judgement, Sides, Subject, judge, judge_fleet, read_sides
+from warpwatch.bot.judging import Judgement, Subject, judge, judge_fleet
 from warpwatch.bot.memory import Measured
 from warpwatch.bot.payloads import PullRequest, PullRequestEvent
 from warpwatch.bot.publishing import NoCheck, Publisher, write_summary
-from warpwatch.bot.trusted_settings import TrustedSettings, trusted_settings
+from warpwatch.bot.sides import Sides, read_sides
+from warpwatch.bot.trusted_settings import TrustedSettings, branch_settings, trusted_settings
 from warpwatch.errors import WarpwatchError
 from warpwatch.plan import CommitId, Plan
 from warpwatch.reports.folder import write_folder
@@ -30,9 +31,15 @@ def summarise_shards(job: Job, names: ProjectNames, plan: Plan, folders: Sequenc
         if take := Take.parse(path.name):
             evidence.takes[take] = read_files(path)
     head = job.payload(PullRequestEvent).pull_request.head.sha if plan.pull_request else plan.head
-    subject = Subject(plan.base, head, plan.head, plan.branch, names.config)
-    settings = trusted_settings(Api(job), names.config, plan.base, plan.head)
-    judgement = judge_fleet(subject, evidence, settings, lambda _: "no results arrived")
+    subject = Subject(plan.base, head, plan.head, plan.release or plan.branch, names.config)
+    if plan.pull_request:
+        settings = trusted_settings(Api(job), names.config, plan.base, plan.head)
+    else:
+        settings = branch_settings(Api(job), names.config, plan.head)
+    baselines = (lambda: plan.baselines) if plan.baselines else None
+    judgement = judge_fleet(
+        subject, evidence, settings, lambda _: "no results arrived", (), baselines
+    )
     remark = "The comments also hold the earlier samples of these commits."
     write_summary(judgement, names, remark if plan.pull_request and job.attempt > 1 else "")
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from warpwatch.errors import WarpwatchError
-from warpwatch.reports.escaping import log_line
+from warpwatch.reports.escaping import log_line, markdown
 
 Payload = TypeVar("Payload", bound=BaseModel)
 
@@ -84,12 +84,18 @@ def set_outputs(**outputs: object) -> None:
     _append("GITHUB_OUTPUT", "".join(f"{k}={json.dumps(v)}\n" for k, v in outputs.items()))
 
 
-def add_to_summary(markdown: str) -> None:
-    _append("GITHUB_STEP_SUMMARY", markdown.rstrip("\n") + "\n\n")
+def add_to_summary(text: str) -> None:
+    _append("GITHUB_STEP_SUMMARY", text.rstrip("\n") + "\n\n")
 
 
 def log(message: str) -> None:
     print(log_line(message), file=sys.stderr)
+
+
+def say(sentence: str) -> None:
+    """Plain text, for both the log and the summary."""
+    log(sentence)
+    add_to_summary(markdown(sentence))
 
 
 def _append(variable: str, text: str) -> None:

@@ -1,21 +1,21 @@
 """Works the verdicts out again from the samples. Nothing that a GPU job concluded is believed."""
 
-import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from warpwatch.baselines.comparison import compare_runs
 from warpwatch.baselines.merging import merge_runs
-from warpwatch.baselines.results import Comparison
+from warpwatch.baselines.results import Comparison, build_failed
 from warpwatch.bot.artifacts import Evidence, Files
 from warpwatch.bot.fleet import Shard, Take, shards
+from warpwatch.bot.sides import Sides, read_sides
+from warpwatch.bot.stored import Baselines, with_baselines
 from warpwatch.bot.trusted_settings import TrustedSettings
 from warpwatch.errors import WarpwatchError
-from warpwatch.gate import Gate
-from warpwatch.plan import Plan, parse_plan
+from warpwatch.gate import Gate, Rule
 from warpwatch.records import Run
-from warpwatch.runfile import load_run
-from warpwatch.settings import FILE_NAME, gate_for
+from warpwatch.selection import exactly
+from warpwatch.settings import FILE_NAME, Settings, gate_for
 
 
 @dataclass(frozen=True)
@@ -31,18 +31,17 @@ class Subject:
     config: str
 
 
-@dataclass(frozen=True)
-class Sides:
-    base: Run
-    head: Run
-    keyword: str = ""
-
-
 @dataclass
 class Judgement:
     subject: Subject
     comparison: Comparison
     gate: Gate
+    settings: Settings | None
+    """The trusted ones, if they are valid."""
+    partial: set[str | None] = field(default_factory=set)
+    """The device models that delivered only some of their cases."""
+    images: list[tuple[str, str]] = field(default_factory=list)
+    """The title and address of each plot."""
 
 
 def judge(
@@ -53,18 +52,21 @@ def judge(
     notes: Sequence[str] = (),
 ) -> Judgement:
     """One comparison for all parts, so that the bound on false alarms covers the whole fleet."""
+    # A stored baseline may be that of an older commit.
+    stored = {part.base.commit for part in parts if part.is_stored} - {None}
+    base_commit = (len(stored) == 1 and stored.pop()) or subject.base
     try:
-        base = _merged([part.base for part in parts], subject.base)
+        base = _merged([part.base for part in parts], base_commit)
         head = _merged([part.head for part in parts], subject.head)
     except WarpwatchError as error:
         base, head = Run(commit=subject.base), Run(commit=subject.head)
         missing = [*missing, f"results that fit together: {error}"]
-    gate = replace(gate_for(settings.base, None), aliases=head.gate.aliases if head.gate else {})
+    gate = head.gate = _gate(settings, base, head)
     base.ref, head.ref = subject.branch or base.ref, None
     head.config = None if subject.config == FILE_NAME else subject.config
     head.missing = [*missing, *head.missing]
     head.notes = [*filter(None, [settings.note]), *notes, *head.notes]
-    return Judgement(subject, compare_runs(base, head, gate), gate)
+    return Judgement(subject, compare_runs(base, head, gate), gate, settings.base)
 
 
 def judge_fleet(
@@ -73,13 +75,14 @@ def judge_fleet(
     settings: TrustedSettings,
     why_lost: Callable[[Shard], str],
     missing: Sequence[str] = (),
+    baselines: Baselines | None = None,
 ) -> Judgement:
-    """The base's settings say which shards there must be."""
+    """The trusted settings say which shards there must be, and whether `baselines` may be used."""
     parts: dict[Take, Sides] = {}
     problems = dict(evidence.problems)
     for take, files in sorted(evidence.takes.items()):
         try:
-            parts[take] = _sides_of_take(files, subject)
+            parts[take] = _sides_of_take(files, subject, may_be_stored=bool(baselines))
         except WarpwatchError as error:
             problems[take.shard] = str(error).rstrip(".")
     expected = shards(settings.github)
@@ -92,40 +95,51 @@ def judge_fleet(
         for shard in expected
         if shard.id not in whole
     ]
-    notes = _rerun_notes(parts, expected)
-    return judge(subject, list(parts.values()), settings, [*lost, *missing], notes)
+    sides = list(parts.values())
+    if baselines:
+        sides = with_baselines(sides, baselines, complete=not lost)
+    judgement = judge(subject, sides, settings, [*lost, *missing], _rerun_notes(parts, expected))
+    judgement.partial = _partial_devices(parts, expected)
+    return judgement
 
 
-def read_sides(files: Files, prefix: str = "") -> Sides:
-    base, head = (_run(files, name, prefix) for name in ("base.json", "head.json"))
-    plan = read_plan(files, prefix)
-    return Sides(base, head, plan.keyword if plan else "")
-
-
-def read_plan(files: Files, prefix: str = "") -> Plan | None:
-    return parse_plan(files["plan.json"], f"{prefix}plan.json") if "plan.json" in files else None
-
-
-def _sides_of_take(files: Files, subject: Subject) -> Sides:
-    sides, plan = read_sides(files), read_plan(files)
+def _sides_of_take(files: Files, subject: Subject, *, may_be_stored: bool) -> Sides:
+    sides = read_sides(files)
+    plan = sides.plan
     if (
         plan is None
         or plan.base != subject.base
-        or sides.base.commit not in (None, plan.base)
+        # Only a pull request's test merge may have been made again.
+        or (subject.head == subject.tested and plan.head != subject.head)
         or sides.head.commit not in (None, plan.head)
     ):
         raise WarpwatchError("its results are for other commits")
+    if sides.is_stored and not may_be_stored:
+        raise WarpwatchError("its base is stored, or is one of other commits")
     return sides
 
 
-def _run(files: Files, name: str, prefix: str) -> Run:
-    if name not in files:
-        raise WarpwatchError(f"{prefix}{name} is absent; `warpwatch run --out` writes it.")
-    try:
-        document = json.loads(files[name])
-    except (ValueError, RecursionError):
-        raise WarpwatchError(f"{prefix}{name} is not valid JSON; measure again.") from None
-    return load_run(document, prefix + name)
+def _gate(settings: TrustedSettings, base: Run, head: Run) -> Gate:
+    """A renamed case keeps its limits, or a new name could take it out from under a rule."""
+    gate = replace(gate_for(settings.base, None), aliases=head.gate.aliases if head.gate else {})
+    kept = []
+    for key in sorted({*(c.key for c in base.cases), *(c.key for c in base.checks)}, key=str):
+        new = key._replace(name=gate.present_name(key.suite, key.name))
+        if new != key and (limits := gate.limits(*key)) != gate.limits(*new):
+            kept.append(Rule(exactly(*new), **asdict(limits)))
+    return replace(gate, rules=(*gate.rules, *kept))
+
+
+def _partial_devices(parts: dict[Take, Sides], expected: Sequence[Shard]) -> set[str | None]:
+    whole = {
+        take.shard
+        for take, sides in parts.items()
+        if not (sides.keyword or sides.head.missing or build_failed(sides.head))
+    }
+    runners = {shard.runner.name for shard in expected if shard.id not in whole}
+    short = {shard.id for shard in expected if shard.runner.name in runners}
+    heads = (sides.head for take, sides in parts.items() if take.shard in short)
+    return {device.model for head in heads for device in head.devices}
 
 
 def _merged(runs: Sequence[Run], commit: str) -> Run:

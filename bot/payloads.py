@@ -70,6 +70,12 @@ class WorkflowRun(BaseModel):
     def finished(self) -> bool:
         return self.status == "completed"
 
+    @property
+    def is_on_own_branch(self) -> bool:
+        """It ran code that is in this repository. A fork's branch can be called develop too."""
+        own = self.head_repository is not None and self.head_repository.id == self.repository.id
+        return own and self.event in ("push", "schedule")
+
     def belongs_to(self, pull: PullRequest) -> bool:
         """A fork's branch can have any name, so the repository must match too."""
         return (
@@ -113,6 +119,11 @@ class PushEvent(BaseModel):
     before: CommitId
     after: CommitId
     forced: bool = False
+
+
+class ScheduleEvent(BaseModel):
+    schedule: str = ""
+    """The cron line that started the run."""
 
 
 class WorkflowRunEvent(BaseModel):

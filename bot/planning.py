@@ -4,28 +4,38 @@ import os
 from pathlib import Path
 
 from warpwatch.bot.api import Api
+from warpwatch.bot.branch_planning import Planned, plan_push, plan_schedule
 from warpwatch.bot.eligibility import asks_for_measurement, why_not_measured
 from warpwatch.bot.fleet import build_matrix, measure_matrix
-from warpwatch.bot.job import Job, add_to_summary, log, required, set_outputs
+from warpwatch.bot.history import open_history
+from warpwatch.bot.job import Job, required, say, set_outputs
 from warpwatch.bot.memory import RerunRequest
-from warpwatch.bot.payloads import PullRequestEvent, PushEvent
+from warpwatch.bot.payloads import PullRequestEvent
 from warpwatch.bot.thread import Thread
 from warpwatch.bot.trusted_settings import trusted_settings
 from warpwatch.errors import WarpwatchError
 from warpwatch.plan import Plan, dump_plan
-from warpwatch.reports.escaping import markdown
+from warpwatch.records import Run
+from warpwatch.settings import Settings
 from warpwatch.settings.github import GithubSettings
 from warpwatch.workflow_names import ProjectNames
 
+QUEUED = "The merge queue is not measured, since its pull requests were."
+
 
 def write_plan(job: Job, names: ProjectNames, out: Path) -> None:
-    planners = {"pull_request": _plan_pull_request, "push": _plan_push}
+    planners = {
+        "pull_request": _plan_pull_request,
+        "push": plan_push,
+        "schedule": plan_schedule,
+        "merge_group": _plan_merge_group,
+    }
     if job.event_name not in planners:
         raise WarpwatchError(
-            f"`github plan` handles pull_request and push events, not {job.event_name!r}. "
+            f"`github plan` handles the events {', '.join(planners)}, not {job.event_name!r}. "
             "Check the workflow's triggers and GITHUB_EVENT_NAME."
         )
-    plan, settings = planners[job.event_name](Api(job), job, names)
+    plan, settings = planners[job.event_name](Api(job), names)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(dump_plan(plan), encoding="utf-8")
     shards, builds = measure_matrix(settings), build_matrix(settings)
@@ -37,14 +47,13 @@ def write_plan(job: Job, names: ProjectNames, out: Path) -> None:
         attempt=job.attempt,
     )
     part = f", for the cases that match {plan.keyword}" if plan.keyword else ""
-    sentence = f"Comparing {plan.head[:7]} with {plan.base[:7]} in {len(shards)} job(s){part}."
-    if plan.skipped:
-        sentence = f"Nothing to measure. {plan.skipped}"
-    log(sentence)
-    add_to_summary(markdown(sentence))
+    base = f"the history of {plan.branch}" if plan.baselines else plan.release or plan.base[:7]
+    sentence = f"Comparing {plan.head[:7]} with {base} in {len(shards)} job(s){part}."
+    say(f"Nothing to measure. {plan.skipped}" if plan.skipped else sentence)
 
 
-def _plan_pull_request(api: Api, job: Job, names: ProjectNames) -> tuple[Plan, GithubSettings]:
+def _plan_pull_request(api: Api, names: ProjectNames) -> Planned:
+    job = api.job
     event = job.payload(PullRequestEvent)
     asked = event.pull_request
     merge = required("GITHUB_SHA")
@@ -55,7 +64,8 @@ def _plan_pull_request(api: Api, job: Job, names: ProjectNames) -> tuple[Plan, G
             f"GITHUB_SHA ({merge}) is not the test merge of pull request {asked.number}. "
             "Push to the pull request, or close and reopen it, so that GitHub makes one."
         )
-    settings = trusted_settings(api, names.config, parents[0], merge).github
+    trusted = trusted_settings(api, names.config, parents[0], merge)
+    settings = trusted.github
     request = _request(api, job, names, asked.number)
     pull = api.pull_request(asked.number)
     if (pull.head.sha, pull.base.ref) != (asked.head.sha, asked.base.ref):
@@ -77,8 +87,25 @@ def _plan_pull_request(api: Api, job: Job, names: ProjectNames) -> tuple[Plan, G
         branch=asked.base.ref,
         pull_request=asked.number,
         skipped=skipped,
+        baselines=[]
+        if skipped
+        else _baselines(api, names, trusted.stored, asked.base.ref, parents[0]),
     )
-    return plan, settings
+    return Planned(plan, settings)
+
+
+def _baselines(
+    api: Api, names: ProjectNames, settings: Settings | None, branch: str, base: str
+) -> list[Run]:
+    """Without any, the run is paired."""
+    if settings is None:
+        return []
+    try:
+        with open_history(api, names, settings) as history:
+            return history.baselines(branch, base)
+    except WarpwatchError as error:
+        say(f"Both sides will be measured. {error}")
+        return []
 
 
 def _request(api: Api, job: Job, names: ProjectNames, number: int) -> RerunRequest | None:
@@ -92,25 +119,7 @@ def _request(api: Api, job: Job, names: ProjectNames, number: int) -> RerunReque
     return None
 
 
-def _plan_push(api: Api, job: Job, names: ProjectNames) -> tuple[Plan, GithubSettings]:
-    event = job.payload(PushEvent)
-    base = _push_base(api, event)
-    plan = Plan(
-        base=base or event.after,
-        head=event.after,
-        config=names.config,
-        branch=event.ref.removeprefix("refs/heads/"),
-        skipped="" if base else "The push has no earlier commit to compare with.",
-    )
-    if not base:
-        return plan, GithubSettings()
-    return plan, trusted_settings(api, names.config, base, plan.head).github
-
-
-def _push_base(api: Api, event: PushEvent) -> str | None:
-    """Where the branch stood before, so that every commit of the push is covered."""
-    if not event.after.strip("0"):
-        return None
-    if event.before.strip("0") and not event.forced:
-        return event.before
-    return next(iter(api.parents(event.after)), None)
+def _plan_merge_group(_: Api, names: ProjectNames) -> Planned:
+    commit = required("GITHUB_SHA")
+    plan = Plan(base=commit, head=commit, config=names.config, skipped=QUEUED)
+    return Planned(plan, GithubSettings())

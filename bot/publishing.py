@@ -9,7 +9,7 @@ from warpwatch.bot.api import Api, CheckPlace
 from warpwatch.bot.connection import Refused
 from warpwatch.bot.eligibility import why_not_measured
 from warpwatch.bot.job import Job, add_to_summary, log
-from warpwatch.bot.judging import Judgement, Subject
+from warpwatch.bot.judging import Judgement
 from warpwatch.bot.memory import Measured, marked
 from warpwatch.bot.payloads import PullRequest
 from warpwatch.bot.thread import Thread
@@ -34,9 +34,22 @@ class NoCheck(WarpwatchError):
 
 
 def write_summary(judgement: Judgement, names: ProjectNames, remark: str = "") -> None:
-    extras = _extras(judgement.subject, names, None, markdown(remark))
+    extras = _extras(judgement, names, None, markdown(remark))
     add_to_summary(rate_comment(judgement.comparison, extras, SUMMARY_RATES))
     add_to_summary(accuracy_comment(judgement.comparison, extras, SUMMARY_ACCURACY))
+
+
+def check_place(names: ProjectNames, commit: str, number: int = 0) -> CheckPlace:
+    return CheckPlace(commit, names.check, f"{names.slug}:{number}")
+
+
+def conclude(api: Api, place: CheckPlace, conclusion: str, title: str, summary: str) -> None:
+    output = {"title": clipped(title, CHECK_TITLE), "summary": summary}
+    try:
+        api.set_check(place, {"status": "completed", "conclusion": conclusion, "output": output})
+    except Refused as refusal:
+        raise NoCheck(str(refusal)) from None
+    log(f"The check {place.name} on {place.commit[:7]} is {conclusion}.")
 
 
 def why_outdated(pull: PullRequest, head: str, branch: str) -> str:
@@ -80,7 +93,7 @@ class Publisher:
         ):
             memory.request = None
         whole = next((self.job.run_url(run) for run in measured.report_runs if run), None)
-        extras = _extras(judgement.subject, self.names, whole)
+        extras = _extras(judgement, self.names, whole)
         comparison = judgement.comparison
         limit = LIMIT - NOTICE_ROOM - len(marked("", self.names.slug, "rates", memory))
         try:
@@ -105,13 +118,7 @@ class Publisher:
         self.set_check(commit, comparison.conclusion, title, f"{rates}\n{accuracy}")
 
     def set_check(self, commit: str, conclusion: str, title: str, summary: str) -> None:
-        output = {"title": clipped(title, CHECK_TITLE), "summary": summary}
-        fields: dict[str, object] = {"status": "completed", "conclusion": conclusion}
-        try:
-            self.api.set_check(self._check_on(commit), fields | {"output": output})
-        except Refused as refusal:
-            raise NoCheck(str(refusal)) from None
-        log(f"The check {self.names.check} on {commit[:7]} is {conclusion}.")
+        conclude(self.api, self._check_on(commit), conclusion, title, summary)
 
     def withdraw_check(self, pull: PullRequest) -> None:
         """The same commit is to be measured after all, as when a draft becomes ready or the
@@ -126,7 +133,7 @@ class Publisher:
                 self.api.add_check(place, {"status": "in_progress"}, after=check)
 
     def _check_on(self, commit: str) -> CheckPlace:
-        return CheckPlace(commit, self.names.check, f"{self.names.slug}:{self.number}")
+        return check_place(self.names, commit, self.number)
 
     def mark_outdated(self, pull: PullRequest, bench_run: int = 0) -> None:
         """Say so above the comments, if they are about another commit or target."""
@@ -152,8 +159,10 @@ def _is_superseded(measured: Measured, shown: Measured | None) -> bool:
     return shown.bench_run > measured.bench_run > 0
 
 
-def _extras(subject: Subject, names: ProjectNames, whole: str | None, banner: str = "") -> Extras:
-    footer = []
+def _extras(
+    judgement: Judgement, names: ProjectNames, whole: str | None, banner: str = ""
+) -> Extras:
+    subject, footer = judgement.subject, []
     if subject.tested != subject.head:
         fetch = Code(f"git fetch origin {subject.tested}")
         footer.append(markdown("The head was measured as merged into the base: ", fetch))
@@ -162,6 +171,7 @@ def _extras(subject: Subject, names: ProjectNames, whole: str | None, banner: st
     return Extras(
         report_url=whole,
         banner="\n".join(filter(None, [project, banner])),
+        images=judgement.images,
         footer=footer,
         commits=(subject.base, subject.tested),
     )

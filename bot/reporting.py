@@ -1,21 +1,24 @@
 """`github report` in the Report workflow: the trusted job that speaks for a bench run."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from warpwatch.baselines.results import Outcome
 from warpwatch.bot import connection
 from warpwatch.bot.api import Api
 from warpwatch.bot.bench_run import BenchRun, Finding
+from warpwatch.bot.branch_report import report_branch
 from warpwatch.bot.eligibility import why_not_measured
-from warpwatch.bot.job import Job, add_to_summary, log
+from warpwatch.bot.job import Job, log, say
 from warpwatch.bot.memory import REMEMBERED_REPORTS, Measured, Memory
 from warpwatch.bot.payloads import PullRequest, ReportDispatchEvent, WorkflowRun, WorkflowRunEvent
-from warpwatch.bot.publishing import Publisher, why_outdated, write_summary
+from warpwatch.bot.pictures import illustrate
+from warpwatch.bot.planning import QUEUED
+from warpwatch.bot.publishing import Publisher, check_place, conclude, why_outdated, write_summary
 from warpwatch.errors import NoResultError, WarpwatchError
 from warpwatch.plan import Plan
-from warpwatch.reports.escaping import Code, markdown
-from warpwatch.reports.folder import write_folder
+from warpwatch.reports.escaping import Code, markdown, url
 from warpwatch.workflow_names import ProjectNames
 
 FIRST_POLL = 15.0
@@ -24,17 +27,20 @@ LONGEST_WAIT = 5.5 * 3600
 """A hosted job is stopped after six hours."""
 
 
-def report_run(job: Job, names: ProjectNames, out: Path | None) -> None:
+def report_run(job: Job, names: ProjectNames, out: Path | None, site: Path | None) -> None:
     api = Api(job)
     run = _bench_run(api, job, names)
     if run.conclusion in ("skipped", "action_required"):
-        _say("The bench run was skipped, or waits for approval.")
+        say("The bench run was skipped, or waits for approval.")
     elif run.event == "pull_request":
         _report_pull_request(api, job, names, run, out)
+    elif run.event == "merge_group":
+        # Or a required check would hold the queue up for ever.
+        conclude(api, check_place(names, run.head_sha), "skipped", "Not measured.", QUEUED)
     elif not run.finished:
-        _say("The bench run has not finished.")
+        say("The bench run has not finished.")
     else:
-        _report_branch(BenchRun(api, names, run), names, out)
+        report_branch(api, names, BenchRun(api, names, run), out, site)
 
 
 def _bench_run(api: Api, job: Job, names: ProjectNames) -> WorkflowRun:
@@ -75,41 +81,64 @@ def _wait_for(api: Api, run: WorkflowRun, attempt: int) -> WorkflowRun:
     return run
 
 
-def _report_branch(bench: BenchRun, names: ProjectNames, out: Path | None) -> None:
-    if bench.plan and bench.plan.skipped:
-        _say(f"Nothing was measured. {bench.plan.skipped}")
-        return
-    finding = bench.find(bench.run.head_branch or "", Memory())
-    write_summary(finding.judgement, names)
-    _save(finding, out)
-
-
 def _report_pull_request(
     api: Api, job: Job, names: ProjectNames, run: WorkflowRun, out: Path | None
 ) -> None:
     pulls = api.pull_requests_of(run)
+    current = [pull for pull in pulls if pull.state == "open" and pull.head.sha == run.head_sha]
     if not run.finished:
-        for pull in pulls:
-            if pull.state == "open" and pull.head.sha == run.head_sha:
-                publisher = Publisher(api, job, names, pull.number)
-                publisher.withdraw_check(pull)
-                publisher.mark_outdated(pull, run.id)
-        _say("The bench run has not finished.")
+        for pull in current:
+            publisher = Publisher(api, job, names, pull.number)
+            publisher.withdraw_check(pull)
+            publisher.mark_outdated(pull, run.id)
+        say("The bench run has not finished.")
         return
+    try:
+        _report_finished(api, names, run, pulls, out)
+    except Exception:
+        with suppress(WarpwatchError):
+            _fail_waiting_checks(api, names, current)
+        raise
+
+
+def _fail_waiting_checks(api: Api, names: ProjectNames, pulls: list[PullRequest]) -> None:
+    """Nobody looks at the Report workflow's runs, so a pending check would never be explained."""
+    link = f"[Read its log]({url(api.job.run_url(api.job.run_id))}), and run it again."
+    for pull in pulls:
+        place = check_place(names, pull.head.sha, pull.number)
+        if not (check := api.latest_check(place)) or not check.conclusion:
+            conclude(api, place, "failure", "The report failed.", f"There is no verdict. {link}")
+
+
+def _report_finished(
+    api: Api, names: ProjectNames, run: WorkflowRun, pulls: list[PullRequest], out: Path | None
+) -> None:
     bench = BenchRun(api, names, run)
     if not (chosen := _choose(pulls, run, bench.plan)):
-        _say("No pull request has this run's branch as its head.")
+        say("No pull request has this run's branch as its head.")
         return
-    publisher = Publisher(api, job, names, chosen.number)
+    publisher = Publisher(api, api.job, names, chosen.number)
     branch = (bench.plan and bench.plan.branch) or chosen.base.ref
     outdated = why_outdated(chosen, run.head_sha, branch)
     if outdated and (run.conclusion == "cancelled" or (bench.plan and bench.plan.skipped)):
         publisher.mark_outdated(chosen)
-        _say(f"Nothing was posted. {outdated}")
+        say(f"Nothing was posted. {outdated}")
     elif bench.plan and bench.plan.skipped:
         _report_skipped(publisher, bench, bench.plan, chosen)
+    elif run.conclusion == "cancelled" and _is_taken_over(api, names, run, chosen):
+        say("Nothing was posted. A later run is measuring this commit.")
     else:
-        _report_results(publisher, bench, branch, out)
+        _report_results(publisher, bench, branch, out, with_plots=not outdated)
+
+
+def _is_taken_over(api: Api, names: ProjectNames, run: WorkflowRun, pull: PullRequest) -> bool:
+    """A pull request that is opened with the label starts two runs, and one cancels the other."""
+    for other in api.runs_of(names.workflow_file("bench"), pull):
+        if other.id != run.id and other.head_sha == run.head_sha and not other.finished:
+            plan = BenchRun(api, names, other).plan
+            if plan and not plan.skipped and plan.pull_request == pull.number:
+                return True
+    return False
 
 
 def _choose(pulls: list[PullRequest], run: WorkflowRun, plan: Plan | None) -> PullRequest | None:
@@ -122,10 +151,14 @@ def _choose(pulls: list[PullRequest], run: WorkflowRun, plan: Plan | None) -> Pu
     return max(pulls, key=likelihood, default=None)
 
 
-def _report_results(publisher: Publisher, bench: BenchRun, branch: str, out: Path | None) -> None:
+def _report_results(
+    publisher: Publisher, bench: BenchRun, branch: str, out: Path | None, *, with_plots: bool
+) -> None:
     memory = publisher.thread.memory
     finding = bench.find(branch, memory)
     judgement = finding.judgement
+    if with_plots:
+        illustrate(publisher.api, publisher.names, judgement)
     measured = _remembered(finding, memory, bench.run.id, publisher.job.run_id)
     withheld = ""
     try:
@@ -133,7 +166,7 @@ def _report_results(publisher: Publisher, bench: BenchRun, branch: str, out: Pat
     finally:
         remark = withheld and f"Not posted. {withheld}"
         write_summary(judgement, publisher.names, remark)
-        _save(finding, out)
+        finding.save(out)
     if remark:
         log(remark)
 
@@ -169,15 +202,4 @@ def _report_skipped(publisher: Publisher, bench: BenchRun, plan: Plan, pull: Pul
     if reason:
         advice = markdown(reason, " To measure it anyway, comment ", Code("/perf"), ".")
         publisher.set_check(pull.head.sha, "skipped", f"Not measured. {reason}", advice)
-    _say(f"Nothing was measured. {reason}")
-
-
-def _save(finding: Finding, out: Path | None) -> None:
-    if out:
-        finding.evidence.save(out)
-        write_folder(finding.judgement.comparison, out)
-
-
-def _say(sentence: str) -> None:
-    log(sentence)
-    add_to_summary(markdown(sentence))
+    say(f"Nothing was measured. {reason}")

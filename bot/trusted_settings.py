@@ -15,6 +15,11 @@ class TrustedSettings:
     github: GithubSettings
     note: str = ""
 
+    @property
+    def stored(self) -> Settings | None:
+        """The settings, if they have pull requests judged by the history."""
+        return self.base if self.base and self.base.baseline == "stored" else None
+
 
 def trusted_settings(api: Api, config: str, base: str, head: str) -> TrustedSettings:
     """The change that adds or repairs the file names its own runners, but not its thresholds."""
@@ -24,6 +29,14 @@ def trusted_settings(api: Api, config: str, base: str, head: str) -> TrustedSett
     proposed, _ = read_settings(api, config, head)
     github = proposed.github if proposed else GithubSettings()
     return TrustedSettings(None, github, f"The base's {problem}, so the default thresholds apply.")
+
+
+def branch_settings(api: Api, config: str, head: str) -> TrustedSettings:
+    """Code on a branch is trusted, and its base may name runners that are long gone."""
+    settings, problem = read_settings(api, config, head)
+    if settings:
+        return TrustedSettings(settings, settings.github)
+    return TrustedSettings(None, GithubSettings(), f"{problem}, so the default thresholds apply.")
 
 
 def read_settings(api: Api, config: str, commit: str) -> tuple[Settings | None, str]:

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from warpwatch.errors import WarpwatchError
+from warpwatch.records import Run
 from warpwatch.settings import FILE_NAME
 from warpwatch.settings.limits import Expression
 from warpwatch.settings.section import RelativePath
@@ -34,11 +35,16 @@ class Plan(BaseModel):
     pull_request: int | None = None
     skipped: str = ""
     """Why nothing is to be measured, if so."""
+    release: str = ""
+    """The name of `base`, in a run against the last release."""
+    baselines: list[Run] = []
+    """With `baseline = "stored"`: a base run for each device that has a history."""
 
 
 def dump_plan(plan: Plan) -> str:
     body = plan.model_dump(mode="json")
-    return json.dumps({"format": FORMAT, "version": VERSION, **body}, indent=2) + "\n"
+    indent = None if plan.baselines else 2
+    return json.dumps({"format": FORMAT, "version": VERSION, **body}, indent=indent) + "\n"
 
 
 def load_plan(path: Path) -> Plan:

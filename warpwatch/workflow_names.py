@@ -45,6 +45,11 @@ class ProjectNames:
     def check(self) -> str:
         return f"warpwatch ({self.title})" if self.title else "warpwatch"
 
+    @property
+    def store(self) -> str:
+        """The folder of its history on the data branch."""
+        return f"projects/{self.slug}" if self.title else "."
+
     def workflow(self, role: Role) -> str:
         return f"{self.slug}-{role}"
 

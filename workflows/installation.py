@@ -10,7 +10,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from warpwatch import workflow_names
 from warpwatch.errors import WarpwatchError
-from warpwatch.settings import load_settings
+from warpwatch.settings import Settings, load_settings
+from warpwatch.settings.history import HistorySettings
 from warpwatch.workflow_names import ProjectNames, Role
 from warpwatch.workflows import regions
 from warpwatch.workflows.detection import DetectedProject, detect_project, uses_lfs
@@ -36,6 +37,7 @@ class Installation:
     project: DetectedProject
     base_branch: str
     source: str
+    history: HistorySettings
     written: list[Path] = field(default_factory=list)
     kept: list[Path] = field(default_factory=list)
     """Both lists are relative to the root of the repository."""
@@ -45,17 +47,24 @@ def install(root: Path, config: Path, choices: Choices) -> Installation:
     """Everything is rendered and checked before the first file is written."""
     names = ProjectNames(config.as_posix())
     project = detect_project(root / config.parent)
-    configured = load_settings(root / config).base_branch if (root / config).exists() else None
+    settings = load_settings(root / config) if (root / config).exists() else Settings()
     paths = {role: WORKFLOWS / names.workflow_file(role) for role in get_args(Role)}
     old = {path: _read(root / path) for path in paths.values() if (root / path).exists()}
     source = choices.source or _source(old.get(paths["bench"], ""))
-    result = Installation(project, configured or choices.base_branch, source)
+    result = Installation(
+        project, settings.base_branch or choices.base_branch, source, settings.history
+    )
 
     files = {config: _settings(result)}
     if not project.suites and not (root / config).exists():
         files[config.parent / STARTER] = _render("starter.py.j2")
     for role, path in paths.items():
         files[path] = _workflow(role, root, names, result, choices.container)
+    if choices.container and paths["bench"] in old:
+        raise WarpwatchError(
+            f'{paths["bench"]} exists, and keeps its container. Edit that between the "yours" '
+            "marks, and omit --container."
+        )
     replace = set(old) if choices.refresh or choices.force else set()
     for path in replace:
         _check_refresh(path, old[path], choices)
@@ -72,11 +81,6 @@ def install(root: Path, config: Path, choices: Choices) -> Installation:
 
 
 def _check_refresh(path: Path, text: str, choices: Choices) -> None:
-    if choices.container:
-        raise WarpwatchError(
-            f'{path} exists, and a refresh keeps its container. Edit that between the "yours" '
-            "marks, and omit --container."
-        )
     if not choices.force and not regions.is_intact(text):
         raise WarpwatchError(
             f'{path} was edited outside its "yours" marks, so nothing was written. Move those '
@@ -107,7 +111,8 @@ def _workflow(
         f"{role}.yml.j2",
         names=names,
         source=result.source,
-        branches=[re.sub(r"([*?+\[\]!\\])", r"\\\1", result.base_branch)],
+        branches=_branch_filters(result),
+        pages=result.history.pages,
         container=container,
         container_options="--device /dev/kfd --device /dev/dri" if is_amd else "--gpus all",
         submodules=(root / ".gitmodules").is_file(),
@@ -120,6 +125,17 @@ def _workflow(
         },
     )
     return regions.sealed(text)
+
+
+def _branch_filters(result: Installation) -> list[str]:
+    """GitHub's wildcards are not the shell's, so each becomes the widest. The report narrows it."""
+
+    def literal(name: str) -> str:
+        return re.sub(r"([*?+\[\]!\\])", r"\\\1", name)
+
+    patterns = (re.split(r"(?:[*?]|\[[^]]+\])+", name) for name in result.history.branches)
+    filters = [literal(result.base_branch), *("**".join(map(literal, p)) for p in patterns)]
+    return list(dict.fromkeys(filter(None, filters)))
 
 
 def _render(template: str, **values: object) -> str:

@@ -1,12 +1,31 @@
 """A repository on the stand-in, and what people do to it."""
 
-from tests.bot.stand_in.state import OWNER, Pull
+import os
+from pathlib import Path
+
+from tests.bot.stand_in.state import NAME, OWNER, Pull
 
 
 class Project:
-    def __init__(self, github):
+    def __init__(self, github, server_url):
+        """Git's requests for the repository at `server_url` go to `remote`, a bare one on disk."""
         self.github = github
         self.repo = github.repo
+        self.server_url = server_url
+        self.remote = self.repo.path.with_name("remote.git")
+        self.repo.git("init", "-q", "--bare", "--template=", self.remote)
+        with Path(os.environ["GIT_CONFIG_GLOBAL"]).open("a") as config:
+            config.write(f'[url "{self.remote.as_uri()}"]\n')
+            config.write(f"insteadOf = {server_url}/{OWNER}/{NAME}\n")
+            config.write('[protocol "http"]\nallow = never\n[protocol "https"]\nallow = never\n')
+
+    def data(self, *arguments):
+        return self.repo.git("--git-dir", self.remote, *arguments)
+
+    def data_files(self, folder="."):
+        if not self.data("branch", "--list", "warpwatch-data"):
+            return []
+        return self.data("ls-tree", "-r", "--name-only", "warpwatch-data", folder).splitlines()
 
     def commit_to(self, branch, files=None):
         self.repo.git("checkout", "-q", branch)
@@ -41,9 +60,14 @@ class Project:
             "pull_request", pull.head, pull.branch, pull.owner, sha=merge, payload=payload
         )
 
-    def start_push(self, before, after, forced=False):
-        payload = {"ref": "refs/heads/develop", "before": before, "after": after, "forced": forced}
-        return self.github.add_run("push", after, "develop", sha=after, payload=payload)
+    def start_push(self, before, after, forced=False, branch="develop"):
+        payload = {
+            "ref": f"refs/heads/{branch}",
+            "before": before,
+            "after": after,
+            "forced": forced,
+        }
+        return self.github.add_run("push", after, branch, sha=after, payload=payload)
 
     def comment_event(self, comment):
         issue = {"number": comment.number, "pull_request": {"url": "somewhere"}}

@@ -5,12 +5,14 @@ import random
 import shutil
 import zlib
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 from click.testing import CliRunner
 
 from tests.bot.project import Project
 from tests.bot.stand_in.server import SIGNATURE
 from tests.bot.stand_in.state import Token
+from warpwatch.baselines.history.baseline import baseline_for
 from warpwatch.cli import cli
 from warpwatch.errors import WarpwatchError
 from warpwatch.plan import load_plan
@@ -56,7 +58,7 @@ def side(times, commit=None, device="H100", errors=None, seed=0):
 
 class Scene(Project):
     def __init__(self, github, folder):
-        super().__init__(github)
+        super().__init__(github, "https://github.example")
         self.folder = folder
         self.env = {}
         self.arguments = []
@@ -69,7 +71,7 @@ class Scene(Project):
             path.write_text(json.dumps(payload) if name == "event" else "")
         env = {
             "GITHUB_API_URL": self.github.url,
-            "GITHUB_SERVER_URL": "https://github.example",
+            "GITHUB_SERVER_URL": self.server_url,
             "GITHUB_REPOSITORY": "acme/kernels",
             "GITHUB_TOKEN": token,
             "GITHUB_EVENT_NAME": event_name,
@@ -126,12 +128,15 @@ class Scene(Project):
             checked = {name: errors[name] for name in names if name in (errors or {})}
             old = {name: base[name] for name in names}
             new = {name: times[name] for name in names if times[name]}
+            before = side(old, plan.base, device, dict.fromkeys(checked, 1e-5), take)
+            after = side(new, plan.head, device, checked, take)
+            after.committed = after.started = self.date_of(plan.head)
+            keys = {case.key for case in after.cases}
+            before = baseline_for(plan.baselines, after.devices[0], keys.__contains__) or before
             files = {
                 "plan.json": (self.folder / "plan.json").read_text(),
-                "base.json": dump_run(
-                    side(old, plan.base, device, dict.fromkeys(checked, 1e-5), take)
-                ),
-                "head.json": dump_run(side(new, plan.head, device, checked, take)),
+                "base.json": dump_run(before),
+                "head.json": dump_run(after),
             }
             if edit:
                 edit(files)
@@ -143,13 +148,18 @@ class Scene(Project):
         run.status, run.conclusion = "completed", "failure" if lose else "success"
         return plan
 
-    def report(self, run, *, dispatch=None):
+    def date_of(self, commit):
+        """A day for each commit, since real ones are all made within a second."""
+        day = int(self.repo.git("rev-list", "--count", commit))
+        return f"{date(2026, 1, 1) + timedelta(days=day)}T00:00:00+00:00"
+
+    def report(self, run, *, dispatch=None, arguments=()):
         out, own_id = self.folder / "report", self.github.new_id()
         shutil.rmtree(out, ignore_errors=True)
         event = (
             ("workflow_dispatch", dispatch) if dispatch else ("workflow_run", self.run_event(run))
         )
-        step = self.step(["report", "--out", out], *event, GITHUB_RUN_ID=own_id)
+        step = self.step(["report", "--out", out, *arguments], *event, GITHUB_RUN_ID=own_id)
         files = {str(p.relative_to(out)): p.read_bytes() for p in out.rglob("*") if p.is_file()}
         if files:
             self.github.upload(own_id, "warpwatch-report", files)
@@ -162,6 +172,13 @@ class Scene(Project):
         step = self.report(run)
         assert step.status == 0, step.log
         return run
+
+    def land(self, head=(), *, branch="develop", files=None, **options):
+        """A push to a branch, from its plan to its report."""
+        before = self.repo.git("rev-parse", branch)
+        run = self.start_push(before, self.commit_to(branch, files), branch=branch)
+        plan = self.bench(run, head, **options)
+        return plan, self.report(run)
 
     def say(self, pull, body, login="maintainer"):
         return self.obey(self.github.add_comment(pull.number, login, body))

@@ -228,3 +228,13 @@ def test_a_copy_of_the_bots_acceptance_counts_for_nothing(scene, github, pull):
     github.add_comment(other.number, "other-forker", scene.last_reply(pull))
     scene.measure(other, {"gemm": 130})
     assert scene.conclusion(other.head) == "failure"
+
+
+def test_a_rerun_does_not_erase_results_that_are_not_reported_yet(scene, pull):
+    run = scene.start(pull)
+    for attempt in (1, 2):
+        scene.bench(run, {"gemm": 130})
+        scene.say(pull, "/perf")
+        assert (run.attempt, "not reported yet" in scene.last_reply(pull)) == (attempt, True)
+        scene.report(run)
+        assert scene.say(pull, "/perf").reactions == ["+1"]

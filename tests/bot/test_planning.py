@@ -140,7 +140,7 @@ def test_a_forced_or_first_push_is_compared_with_its_parent(scene):
 @pytest.mark.parametrize(
     ("event", "payload", "variables", "message"),
     [
-        ("issues", {}, {}, "handles pull_request and push"),
+        ("issues", {}, {}, "handles the events pull_request, push"),
         ("push", {"ref": 1}, {}, "not the push event"),
         ("push", {}, {"GITHUB_EVENT_PATH": "/nowhere.json"}, "cannot read the event"),
         ("push", {}, {"GITHUB_REPOSITORY": ""}, "GITHUB_REPOSITORY is not set"),

@@ -42,7 +42,7 @@ class Actions(Project):
     """Delivers events as GitHub would, each workflow with a token of its declared permissions."""
 
     def __init__(self, github, folder):
-        super().__init__(github)
+        super().__init__(github, "http://github.localhost")
         self.folder = folder
 
     def bench(self, run):
@@ -60,7 +60,7 @@ class Actions(Project):
         (self.folder / "event.json").write_text(json.dumps(payload))
         variables = {
             "GITHUB_API_URL": self.github.url,
-            "GITHUB_SERVER_URL": "http://github.localhost",
+            "GITHUB_SERVER_URL": self.server_url,
             "GITHUB_REPOSITORY": "acme/kernels",
             "GITHUB_RUN_ID": run_id,
             "GITHUB_RUN_ATTEMPT": attempt,
@@ -115,6 +115,7 @@ def tell(folder):
         a_maintainer_reruns_a_part(actions, pull, run)
         a_push_fixes_it(actions, pull)
         assert [comment.id for comment in actions.bot_comments(pull)] == comments
+        its_merge_enters_the_history(actions, pull)
     assert set((folder / "pip.log").read_text().splitlines()) == {
         f"-m pip install --quiet {SOURCE}"
     }
@@ -158,6 +159,18 @@ def a_push_fixes_it(actions, pull):
     actions.on_develop("report", "workflow_run", actions.run_event(run))
     assert actions.rates(pull).startswith("### ✅ No slowdown in 3 cases")
     assert actions.conclusion(pull.head) == "success"
+
+
+def its_merge_enters_the_history(actions, pull):
+    assert actions.data_files() == []
+    before = actions.repo.git("rev-parse", "develop")
+    actions.repo.git("branch", "-f", "develop", pull.head)
+    run = actions.start_push(before, pull.head)
+    actions.bench(run)
+    actions.on_develop("report", "workflow_run", actions.run_event(run))
+    (path,) = actions.data_files("runs/develop")
+    entry = json.loads(actions.data("show", f"warpwatch-data:{path}"))
+    assert (entry["commit"], entry["base"], len(entry["results"])) == (pull.head, before, 3)
 
 
 if __name__ == "__main__":

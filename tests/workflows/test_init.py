@@ -112,6 +112,12 @@ def test_a_container_and_set_up_steps_survive_a_refresh(init):
     assert CONFIG.read_text() == 'base_branch = "next"\n'
 
 
+def test_a_container_is_not_ignored_when_the_workflows_exist(init):
+    init()
+    with pytest.raises(WarpwatchError, match="omit --container"):
+        init("--container", "rocm/pytorch:latest")
+
+
 def test_other_edits_stop_a_refresh_until_it_is_forced(init):
     init()
     BENCH.write_text(BENCH.read_text().replace("fetch-depth: 0", "fetch-depth: 9"))

@@ -14,6 +14,7 @@ LINTERS = {
     "zizmor": ["--offline", "--strict-collection", "--format", "plain"],
     "check-jsonschema": ["--builtin-schema", "vendor.github-workflows"],
 }
+HISTORY = '[history]\npages = true\nbranches = ["release/*", "v[0-9]?.x", "c++"]'
 
 
 @pytest.fixture
@@ -21,6 +22,7 @@ def workflows(repo, init):
     """Those of a plain project, and of a monorepo's project with every option."""
     init()
     repo.write({".gitmodules": "", ".gitattributes": "*.onnx filter=lfs", "libs/my blas/x": ""})
+    repo.write({"libs/my blas/warpwatch.toml": HISTORY})
     init("--config", "libs/my blas", "--container", f"rocm/pytorch@sha256:{'0' * 64}")
     paths = sorted((repo.path / ".github/workflows").iterdir())
     assert len(paths) == 6
@@ -43,6 +45,21 @@ def test_actions_are_pinned_by_commit(workflows):
     used = [action for path in workflows for action in re.findall(r"uses: (\S+)", path.read_text())]
     assert used
     assert all(re.fullmatch(r"actions/[\w-]+@[0-9a-f]{40}", action) for action in used)
+
+
+def test_pages_and_more_branches_come_only_with_their_settings(workflows):
+    def loaded(role):
+        paths = sorted((p for p in workflows if role in p.name), key=lambda p: len(p.name))
+        return [yaml.safe_load(path.read_text()) for path in paths]
+
+    assert [list(report["jobs"]) for report in loaded("report")] == [
+        ["report"],
+        ["report", "pages"],
+    ]
+    assert [bench[True]["push"]["branches"] for bench in loaded("bench")] == [
+        ["develop"],
+        ["develop", "release/**", "v**.x", "c\\+\\+"],
+    ]
 
 
 def test_a_job_either_can_write_or_runs_a_pull_requests_code(workflows):

@@ -29,7 +29,7 @@ def github() -> None:
     help="The file to write, for `warpwatch run --plan`.",
 )
 def plan(config: Path | None, out: Path) -> None:
-    """Decide what a pull request or a push needs measured, and on which runners."""
+    """Decide what a pull request, a push or a schedule needs measured, and on which runners."""
     from warpwatch.bot.job import Job
     from warpwatch.bot.planning import write_plan
 
@@ -51,12 +51,18 @@ def plan(config: Path | None, out: Path) -> None:
     type=click.Path(dir_okay=False, path_type=Path),
     help="FOLDERS hold this plan's shards. Writes the job summary, and posts nothing.",
 )
+@click.option(
+    "--site",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="With history.pages, write the trend site here after storing a bench run.",
+)
 @config_option
 @out_option
 def report(
     folders: tuple[Path, ...],
     number: int | None,
     plan_file: Path | None,
+    site: Path | None,
     config: Path | None,
     out: Path | None,
 ) -> None:
@@ -78,7 +84,7 @@ def report(
     elif folders or number or job.event_name.startswith(("pull_request", "push")):
         sys.exit(report_folders(job, names, folders or [Path("warpwatch-out")], number, out))
     else:
-        report_run(job, names, out)
+        report_run(job, names, out, site)
 
 
 @github.command()

@@ -78,7 +78,12 @@ def _print_steps(result: "Installation", config: Path) -> None:
             "In a public repository, require approval for all outside contributors' workflows\n"
             "     (Settings > Actions > General). Their code will run on that machine.",
         ]
-    steps.append("Merge these files into the default branch. Pull requests then get comments.")
+    if result.history.pages:
+        steps.append("For the trend site, choose GitHub Actions under Settings > Pages > Source.")
+    steps.append(
+        f"Merge these files into {result.base_branch}, and into the default branch if that is "
+        "another.\n     Pull requests then get comments, and pushes build a history."
+    )
     if config in result.written:
         steps.append(f'To block regressions, make the check "{names.check}" required.')
     click.echo("\nWhat remains:")

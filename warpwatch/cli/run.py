@@ -1,12 +1,14 @@
 """`warpwatch run`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from warpwatch.cli.options import config_option, format_option, keyword_option, out_option
+from warpwatch.errors import NoResultError
 
 if TYPE_CHECKING:
     from warpwatch.baselines.results import Comparison
@@ -57,8 +59,7 @@ def run(
     3 nothing could be compared or results are missing.
     """
     from warpwatch.cli.progress import terminal_progress
-    from warpwatch.errors import NoResultError
-    from warpwatch.plan import load_plan
+    from warpwatch.plan import dump_plan, load_plan
     from warpwatch.runners.builds import archive
     from warpwatch.runners.builds.project import open_project
     from warpwatch.runners.job import Request, run_job
@@ -77,27 +78,32 @@ def run(
     project, part = open_project(config), Shard.parse(shard)
     out = results_folder(out)
     request = Request(base, head, keyword, part, precise, logs_folder(out))
+    stored = plan.baselines if plan else []
     if export_builds:
-        _export(project, request, export_builds)
+        _export(project, replace(request, only="head") if stored else request, export_builds)
         return
+    if plan and plan_file and plan_file.resolve() != (out / "plan.json").resolve():
+        # The report needs the plan beside the samples, and has the baselines from the store.
+        (out / "plan.json").write_text(dump_plan(plan.model_copy(update={"baselines": []})))
     with terminal_progress() as progress:
         for note in archive.import_builds(import_builds) if import_builds else ():
             progress.say(note)
-        if store:
-            before, after = run_against_history(project, request, progress, baselines_in(store))
+        if store or stored:
+            baselines = baselines_in(store) if store else lambda _: stored
+            before, after = run_against_history(project, request, progress, baselines)
         else:
             before, after = run_job(project, request, progress)
-    if import_builds and any(side.build and not side.build.cached for side in (before, after)):
+    imported = (after,) if stored else (before, after)
+    if import_builds and any(side.build and not side.build.cached for side in imported):
         after.notes.append(
             "An imported build did not fit this runner, so it was made again. Give both jobs the "
             "same image, Python packages and WARPWATCH_CACHE."
         )
     if plan and plan.branch:
-        before.ref = plan.branch
+        before.ref = plan.release or plan.branch
     comparison = publish(before, after, output_format, out)
     if comparison is None and not (plan or part.count > 1):
-        cause = f"No case matches -k {keyword!r}" if keyword else "The suites gave no case"
-        raise NoResultError(f"{cause}. Run without -k to see the names, or look in {request.logs}.")
+        raise no_cases(request)
     sys.exit(comparison.exit_status if comparison else 0)
 
 
@@ -108,13 +114,23 @@ def publish(base: "Run", head: "Run", output_format: str, out: Path) -> "Compari
     from warpwatch.runners.results_folder import save_runs
 
     save_runs(base, head, out)
-    if not any(
-        side.cases or side.checks or (side.build and side.build.error) for side in (base, head)
-    ):
+    if not has_results(base, head):
         return None
     comparison = compare_runs(base, head)
     show(comparison, output_format, out)
     return comparison
+
+
+def has_results(*sides: "Run") -> bool:
+    return any(side.cases or side.checks or (side.build and side.build.error) for side in sides)
+
+
+def no_cases(request: "Request") -> NoResultError:
+    if request.keyword:
+        return NoResultError(
+            f"No case matches -k {request.keyword!r}. Run without -k to see the names."
+        )
+    return NoResultError(f"The suites gave no case. Look at their output in {request.logs}.")
 
 
 def _export(project: "Project", request: "Request", file: Path) -> None:

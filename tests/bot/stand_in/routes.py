@@ -112,6 +112,18 @@ def get_commit(state, call, sha):
     return {"sha": sha, "parents": [{"sha": parent} for parent in parents]}
 
 
+@route("GET", f"{REPO}/commits")
+def list_commits(state, call):
+    lines = git(state, "rev-list", "--parents", call.query["sha"], "--").decode().splitlines()
+    commits = (line.split() for line in lines)
+    return Page([{"sha": sha, "parents": [{"sha": p} for p in rest]} for sha, *rest in commits])
+
+
+@route("GET", f"{REPO}/releases/latest")
+def get_release(state, call):
+    return {"tag_name": found(filter(None, [state.release]))}
+
+
 @route("GET", f"{REPO}/compare/{{basehead}}")
 def compare(state, call, basehead):
     behind, ahead = map(int, git(state, "rev-list", "--left-right", "--count", basehead).split())

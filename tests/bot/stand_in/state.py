@@ -83,6 +83,7 @@ class State:
         self.runs = {}
         self.artifacts = []
         self.dispatches = []
+        self.release = None
         self.reruns_delete_artifacts = True
         self._ids = itertools.count(1000)
         self._owners = [OWNER]
