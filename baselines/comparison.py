@@ -135,7 +135,7 @@ def _obstacle(base: Case, head: Case) -> str:
         return f"the cache was {base.cache} on the base and {head.cache} on the head"
     directions = {direction(base), direction(head)} - {None}
     if not directions:
-        return f"the unit {head.unit!r} has no known direction; set `better` to lower or higher"
+        return f"the unit {head.unit!r} has no known direction; set 'better' to lower or higher"
     if len(directions) > 1:
         return "the sides disagree on whether lower or higher is better"
     return ""

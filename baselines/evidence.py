@@ -89,7 +89,8 @@ def weigh(levels: Levels, asked: Questions, alpha: float) -> Evidence:
         & corroborated
     )
     processes = tested.base_processes + tested.head_processes
-    split = significant & (chance_of_split(levels, tested.shift, processes) > alpha / 2)
+    luck = chance_of_split(levels, tested.shift, processes, asked.in_waves)
+    split = significant & (luck > alpha / 2)
     changed = significant & ~split
     shown = tested.where(changed, shown)
 

@@ -1,12 +1,14 @@
 """How strong a row's evidence must be, so that a whole report rarely holds a false alarm."""
 
 import numpy as np
+from scipy.special import bdtr
 
-from warpwatch.baselines.groups import Floats, Groups, Ints
+from warpwatch.baselines.groups import Flags, Floats, Groups, Ints
 from warpwatch.baselines.levels import Levels
 
-LEVEL_GAP = 0.75
-"""Processes stand on two levels if one gap takes up this share of their range."""
+LEVEL_GAP, GAP_PROCESSES = 0.75, 8
+"""So many processes stand on two levels if one gap takes up this share of their range. More
+processes leave smaller gaps by luck, and the share falls in proportion."""
 SIMILAR_GAP = 0.8
 
 
@@ -31,27 +33,34 @@ def share_of_look(looks: Floats | Ints) -> Floats:
     return share
 
 
-def chance_of_split(levels: Levels, shift: Floats, processes: Floats) -> Floats:
+def chance_of_split(levels: Levels, shift: Floats, processes: Floats, in_waves: Flags) -> Floats:
     """For each row, the chance that two-level processes gave some row so large a shift by luck.
 
     When all of the base's processes land on one level and all of the head's on the other, the
     row looks like a steady change. Only the rows that show both levels on one side tell how many
-    chances of that the report had.
+    chances of that the report had. In one look, a split with a few exceptions passes a t-test too.
     """
-    gaps = np.sort(_level_gaps(levels, len(shift)))
-    rivals = len(gaps) - np.searchsorted(gaps, SIMILAR_GAP * np.abs(shift), side="right")
-    chance: Floats = rivals * 0.5**processes
+    gaps, exceptions = _two_levels(levels, len(shift))
+    exceptions = np.minimum(exceptions * ~in_waves, processes)
+    size = np.where(exceptions > 0, np.minimum(gaps, np.abs(shift)), np.abs(shift))
+    rivals = len(gaps) - np.searchsorted(np.sort(gaps), SIMILAR_GAP * size, side="right")
+    chance: Floats = rivals * bdtr(exceptions, processes.astype(np.int64), 0.5)
     return chance
 
 
-def _level_gaps(levels: Levels, row_count: int) -> Floats:
-    """How far apart each row's two levels are, or 0 if it shows none."""
+def _two_levels(levels: Levels, row_count: int) -> tuple[Floats, Floats]:
+    """How far apart each row's two levels are, and how many processes are on the other side's.
+
+    Both are 0 for a row that shows no two levels.
+    """
     waves = Groups.by(levels.row, levels.wave)
     owners, steps = waves.steps(levels.level)
     gap, extent = owners.largest(steps), owners.sum(steps)
     middle = waves.largest(levels.level, -np.inf) - extent / 2
     high = levels.level > middle[waves.index]
     both_common = np.minimum(waves.sum(high), waves.sum(~high)) >= np.maximum(2, waves.sizes / 5)
-    by_side = np.isin(waves.mean(high == levels.on_head), (0, 1))
-    two_levels = (gap > LEVEL_GAP * extent) & both_common & ~by_side
-    return Groups(waves.shared(levels.row), row_count).largest(gap * two_levels)
+    exceptions = np.minimum(waves.sum(high == levels.on_head), waves.sum(high != levels.on_head))
+    wide = gap > LEVEL_GAP * extent * np.minimum(1, GAP_PROCESSES / waves.sizes)
+    two_levels = wide & both_common & (exceptions > 0)
+    rows = Groups(waves.shared(levels.row), row_count)
+    return rows.largest(gap * two_levels), rows.sum(exceptions * two_levels)

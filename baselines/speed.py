@@ -20,10 +20,10 @@ LARGEST_SHIFT = 700.0
 
 ONE_VALUE = (
     "With one value a side there is no spread to judge by, so the tolerance is a plain band"
-    " and the verdict is unconfirmed. Give several samples, with a `process` column."
+    " and the verdict is unconfirmed. Give several samples, with a process column."
 )
 ONE_PROCESS = (
-    "Where samples come from one process a side, or have no `process` column, differences between"
+    "Where samples come from one process a side, or have no process column, differences between"
     " processes are not accounted for, and the verdict is unconfirmed. Measure at least four"
     " processes a side, and label them."
 )

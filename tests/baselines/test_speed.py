@@ -144,13 +144,23 @@ def test_sides_that_may_have_split_between_two_levels_are_not_red():
     assert (report(5).verdict, report(5).noisy) == ("unsure", True)
 
 
+def test_a_split_between_two_levels_with_an_exception_is_not_red_either():
+    def levels(high):
+        return np.tile(STEADY, 2) * np.where(np.arange(8) < high, 25.5, 22.5)
+
+    mixed = [case(levels(4), f"b{n}") for n in range(8)]
+    row = compare([case(levels(0)), *mixed], [case(levels(6)), *mixed]).rows[0]
+    assert (row.verdict, row.noisy) == ("unsure", True)
+    assert "two levels" in row.reason
+
+
 def test_samples_without_processes_are_unconfirmed_and_the_report_says_so():
     values = np.random.default_rng(0).normal(10, 0.05, (2, 20)) * [[1], [1.1]]
     values[0, 3] = 80
     comparison = compare(*([Case("a", "ms", side.tolist())] for side in values))
     assert (comparison.rows[0].verdict, comparison.rows[0].confirmed) == ("slower", False)
     assert result(comparison) == (1, "neutral")
-    assert "`process` column" in comparison.notes[0]
+    assert "process column" in comparison.notes[0]
 
 
 @pytest.mark.parametrize(
