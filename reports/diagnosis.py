@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from statistics import median
 from typing import Any
 
-from warpwatch.baselines.results import AccuracyVerdict, Comparison, Row, Verdict
+from warpwatch.baselines.results import AccuracyRow, AccuracyVerdict, Comparison, Row, Verdict
 from warpwatch.baselines.sensitivity import detectable_slowdown
 from warpwatch.gate import Gate
 from warpwatch.records import HOST
@@ -54,6 +54,10 @@ class Diagnosis:
         typical = [each.typical for each in self.sensitivities if not each.figure]
         return max(typical, default=None)
 
+    @property
+    def _is_too_noisy(self) -> bool:
+        return any(each.typical > each.tolerance for each in self.sensitivities if not each.figure)
+
     def to_dict(self) -> dict[str, Any]:
         return {"format": FORMAT, "version": VERSION, "detectable": self.detectable, **asdict(self)}
 
@@ -65,13 +69,15 @@ class Diagnosis:
         else:
             size = percent(self.detectable, signed=False)
             headline = f"✅ This runner detects a slowdown of {size} in a typical case"
+            if self._is_too_noisy:
+                headline = f"❔ This runner is noisy: a typical case must slow by {size} to show"
         sections = [
             _sentences("Problems", self.problems),
             _sentences("Checked", [f"{what}: {found}" for what, found in self.facts.items()]),
             Section("Smallest slowdown caught four times in five", [self._table()]),
             _sentences("To improve it", self.advice),
         ]
-        tone: Tone = "bad" if self.problems else "good"
+        tone: Tone = "bad" if self.problems else "doubt" if self._is_too_noisy else "good"
         return Document((headline,), tone, sections=[each for each in sections if each.size])
 
     def _table(self) -> Table:
@@ -94,6 +100,8 @@ def diagnose(comparison: Comparison, settings: MeasureSettings) -> Diagnosis:
     diagnosis = Diagnosis(_facts(comparison), _sensitivities(comparison, settings))
     diagnosis.problems = _problems(comparison)
     diagnosis.advice = _advice(comparison, diagnosis.sensitivities, settings)
+    if not (diagnosis.problems or diagnosis.advice):
+        diagnosis.advice = ["Nothing stands out. For smaller changes, lower gate.smallest_change."]
     return diagnosis
 
 
@@ -131,7 +139,7 @@ def _sensitivities(comparison: Comparison, settings: MeasureSettings) -> list[Se
             waves=settings.max_waves,
             smallest_change=limits.host_smallest_change if on_host else limits.smallest_change,
         )
-        if size is not None:
+        if size is not None and row.gating:
             tolerance = limits.host_tolerance if on_host else limits.tolerance
             groups.setdefault((row.key.suite, row.figure), []).append(
                 (size, row.key.name, tolerance)
@@ -145,9 +153,12 @@ def _sensitivities(comparison: Comparison, settings: MeasureSettings) -> list[Se
 def _problems(comparison: Comparison) -> list[str]:
     build = comparison.head.build
     if build and build.error:
-        return [f"The build failed: {build.error} {' '.join(build.log.splitlines()[-3:])}"]
+        end = " / ".join(build.log.splitlines()[-3:])
+        return [f"The build failed: {build.error.rstrip('.')}." + (end and f" Its log ends: {end}")]
     failed = [row for row in comparison.rows if row.verdict == Verdict.FAILED]
-    changed = [row for row in comparison.rows if row.verdict in (Verdict.SLOWER, Verdict.FASTER)]
+    gating = [row for row in comparison.rows if row.gating]
+    changed = [row for row in gating if row.verdict in (Verdict.SLOWER, Verdict.FASTER)]
+    unknown = [row for row in comparison.accuracy if row.verdict == AccuracyVerdict.UNKNOWN]
     problems = [f"{_title(row)} failed: {row.reason}" for row in failed[:_LISTED]]
     if len(failed) > _LISTED:
         problems.append(f"{len(failed) - _LISTED} more cases failed.")
@@ -155,6 +166,10 @@ def _problems(comparison: Comparison) -> list[str]:
         f"{_title(row)} differs from itself by {percent(row.change)}. Something outside the code "
         "sets the sides apart, such as a file that they share. Find it, or set gate = false."
         for row in changed[:_LISTED]
+    ]
+    problems += [
+        f"{_title(row)} could not be checked for accuracy: {row.reason}"
+        for row in unknown[:_LISTED]
     ]
     if not (comparison.accuracy or problems or any(row.compared for row in comparison.rows)):
         problems.append("Nothing was measured. Check -k and the suites.")
@@ -184,11 +199,10 @@ def _advice(
             f"{counted(len(failing), 'accuracy check')} already failed, such as "
             f"{failing[0].key.name}, and so cannot catch a loss. Fix them, or set a tolerance."
         )
-    advice += [note for note in comparison.notes if "same code" not in note]
-    return advice or ["Nothing stands out. For smaller changes, lower gate.smallest_change."]
+    return [*advice, *comparison.notes]
 
 
-def _title(row: Row) -> str:
+def _title(row: Row | AccuracyRow) -> str:
     return f"{row.key.suite}/{row.key.name}"
 
 

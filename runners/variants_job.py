@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from warpwatch.errors import WarpwatchError
 from warpwatch.records import Run
@@ -14,8 +15,8 @@ from warpwatch.settings import load_settings
 
 def choose_variants(project: Project, names: Sequence[str], against: str | None) -> list[Variant]:
     """The baseline, then the others. By default they are all, and the first is the baseline."""
-    declared = load_settings(project.root / project.config).variant
-    known = {variant.name: Variant(**variant.model_dump()) for variant in declared}
+    settings = load_settings(project.root / project.config)
+    known = {variant.name: Variant(**variant.model_dump()) for variant in settings.variant}
     wanted = list(dict.fromkeys([*filter(None, [against]), *(names or known)]))
     if unknown := [name for name in wanted if name not in known]:
         raise WarpwatchError(
@@ -27,6 +28,14 @@ def choose_variants(project: Project, names: Sequence[str], against: str | None)
             f"{project.config}: comparing takes at least two variants. Give each a [[variant]] "
             "with a name, and env, build_env or command."
         )
+    for name, suite in product(wanted, settings.suite):
+        for variable in known[name].env.keys() & suite.env.keys():
+            if variable not in suite.env[variable]:
+                raise WarpwatchError(
+                    f"{project.config}: the env of suite {suite.name!r} overrides {variable}, so "
+                    f"variant {name!r} would have no effect on it. Set the usual value in "
+                    "[build.env] instead."
+                )
     return [known[name] for name in wanted]
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.runners.python_suites.library import Library, kernels
+from tests.runners.python_suites.library import SUITE, Library, kernels
 
 VARIANTS = """
     [build]
@@ -19,7 +19,7 @@ VARIANTS = """
 
 
 def test_doctor_tells_the_smallest_change_and_names_the_noisy_case(tmp_path):
-    library = Library(tmp_path, kernels("level = 2 * random.random()", second="spend(level)"))
+    library = Library(tmp_path, kernels("level = number('any') % 8", second="spend(level)"))
 
     result = library.warpwatch("doctor", "--format", "json")
 
@@ -41,6 +41,34 @@ def test_doctor_passes_a_sound_project_and_reports_what_is_broken(tmp_path):
     assert "own/first failed: ZeroDivisionError" in broken.stdout
 
 
+def test_doctor_gives_no_tick_to_a_noisy_runner_and_leaves_out_what_does_not_gate(tmp_path):
+    noisy = kernels("level = number('any') % 8", first="spend(level)", second="spend(3 * level)")
+    settings = '[measure]\nmax_waves = 2\n[[rule]]\nmatch = "second"\ngate = false'
+
+    result = Library(tmp_path, noisy, settings).warpwatch("doctor", "-k", "not third")
+
+    assert result.stdout.startswith("❔ This runner is noisy")
+    assert "own/first can hide" in result.stdout
+    assert "second" not in result.stdout
+
+
+def test_doctor_reports_a_reference_that_does_not_work(tmp_path):
+    library = Library(tmp_path, {"perf/suite.py": SUITE.replace("[2 * v for v in x]", "1 / 0")})
+
+    result = library.warpwatch("doctor", "-k", "first")
+
+    assert result.returncode == 3
+    assert "own/first could not be checked for accuracy" in result.stdout
+    assert "Nothing stands out" not in result.stdout
+
+
+def test_variants_say_when_no_case_matches(tmp_path):
+    result = Library(tmp_path, settings=VARIANTS).warpwatch("variants", "-k", "fourth")
+
+    assert result.returncode == 3
+    assert "No case matches -k 'fourth'" in result.stderr
+
+
 def test_variants_of_the_environment_and_the_build_get_a_column_each(tmp_path):
     spend = "spend(built.EXTRA - float(os.environ.get('SAVING', 0)))"
     library = Library(tmp_path, kernels("import built", first=spend), VARIANTS)
@@ -50,6 +78,15 @@ def test_variants_of_the_environment_and_the_build_get_a_column_each(tmp_path):
     assert result.returncode == 0
     (row,) = (line for line in result.stdout.splitlines() if line.startswith("| `first`"))
     assert row.index("🔆") < row.index("🔴")
+
+
+def test_a_variant_that_a_suite_would_override_is_refused(tmp_path):
+    result = Library(tmp_path, settings='    env = { SAVING = "0" }' + VARIANTS).warpwatch(
+        "variants"
+    )
+
+    assert result.returncode == 2
+    assert "overrides SAVING" in result.stderr
 
 
 def test_an_unknown_variant_is_named_with_the_choices(tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from warpwatch.cli.options import config_option, format_option, keyword_option, out_option
+from warpwatch.cli.run import has_results, no_cases
 
 
 @click.command(short_help="Compare configurations of one commit.")
@@ -46,6 +47,8 @@ def variants(
     with terminal_progress() as progress:
         for number, runs in enumerate(run_variants(project, request, chosen, progress), start=1):
             save_runs(*runs, results_folder(out / f"variant-{number}"))
+            if not has_results(*runs):
+                raise no_cases(request)
             alpha = FALSE_ALARMS / (len(chosen) - 1)
             comparisons[str(chosen[number].name)] = compare_runs(*runs, alpha=alpha)
     show_variants(comparisons, str(chosen[0].name), output_format, out)
