@@ -9,6 +9,7 @@ from warpwatch.baselines.history.baseline import (
     baseline_for,
     stored_baselines,
     suspects,
+    why_no_baseline,
     with_paired,
 )
 from warpwatch.baselines.history.store import Store
@@ -49,8 +50,9 @@ def run_against_history(
         return known[0], head
     base = head and baseline_for(known, head.devices[0], _selects(request, head), head.gate)
     if head is None or base is None:
+        why = why_no_baseline(known, head.devices[0] if head else None)
         base, head = run_job(project, request, progress)
-        base.notes.append("No stored run fits this branch and device, so the base was measured.")
+        base.notes.append(why)
         return base, head
     doubtful = suspects(compare_runs(base, head)) if confirm else []
     if not doubtful:
