@@ -7,6 +7,7 @@ import sys
 import sysconfig
 import venv
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -108,10 +109,12 @@ def wheel(source, tmp_path_factory):
 
 
 def install(requirement, folder):
-    """Into an environment that borrows our dependencies, but not our editable warpwatch."""
+    """Into an environment that borrows our packages, but for PyTorch and our editable warpwatch."""
     venv.create(folder, symlinks=True)
     site_packages = next(folder.glob("lib/*/site-packages"))
-    (site_packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    for package in Path(sysconfig.get_path("purelib")).iterdir():
+        if not any(word in package.name for word in ("torch", "transformers", "warpwatch")):
+            (site_packages / package.name).symlink_to(package)
     pip = [folder / "bin/python", *PIP[1:], "install", "--ignore-installed", *OFFLINE]
     subprocess.run([*pip, requirement], check=True, cwd=folder)
     return folder / "bin/warpwatch"
@@ -149,6 +152,23 @@ def test_from_a_wheel_it_finds_a_slowdown_in_a_c_project_s_submodule(wheel, tmp_
 
     assert found == {"far": ("slower", True), "single": ("unchanged", True)}
     assert fingerprint(project.path) == before
+
+
+def test_from_a_wheel_and_without_pytorch_the_demo_runs_the_sweeps(wheel, tmp_path):
+    argv = [install(wheel, tmp_path / "tool"), "demo", "--out", "out"]
+
+    result = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True)
+
+    assert result.returncode == 0, result.stderr
+    assert "pip install torch transformers" in result.stderr
+    report = json.loads((tmp_path / "out/comparison.json").read_text())
+    changes = {row["name"]: row["change"] for row in report["cases"]}
+    # The edits are worth five times or more, so their direction shows on the busiest machine.
+    assert changes["2x1024x1024"] < 0 < changes["1024x1024"]
+    failing = {row["suite"] for row in report["accuracy"] if row["verdict"] == "new_failure"}
+    assert failing == {"layernorm"}
+    for name in ("rates.md", "accuracy.md", "report.html", "base.json", "trends/index.html"):
+        assert (tmp_path / "out" / name).stat().st_size
 
 
 def test_from_a_git_url_it_finds_a_slowdown_in_a_python_project(source, tmp_path):

@@ -49,10 +49,13 @@ builtin = "{0}"
 dtypes = ["fp32"]
 autotunes = false
 """
+# The edits are large, and wide limits spare each of the history's commits most of its waves.
 _OWN_SUITE = """
 [[suite]]
 name = "quick"
 python = "perf/quick.py"
+smallest_change = "20%"
+tolerance = "40%"
 """
 _NOTES = (
     ("README.md", "Skinny GEMM and layernorm, in C and CUDA.\n"),
