@@ -15,8 +15,9 @@ from warpwatch.text import MAX_LOG_LINE
 
 COUNTER_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
 
-_CSV_HEADER = "name,iterations,real_time,cpu_time,time_unit"
-_HEADER = re.compile(r"Benchmark ++Time ++CPU ++Iterations(.*)")
+_CSV_HEADER = "name,iterations,real_time,cpu_time,"
+_HEADER = re.compile(r"Benchmark ++Time(?:\(ns\))? ++CPU(?:\(ns\))? ++Iterations(.*)")
+_BARE_TIMES = re.compile(r" (\d++) ++(\d++) ++(\d++)(?=\s)")
 _TIMES = re.compile(r" (\d[\d.e+-]*+) (ns|us|ms|s) ++(\d[\d.e+-]*+) (ns|us|ms|s) ++\d++(?= |\n|$)")
 _MESSAGE = re.compile(r" (ERROR OCCURRED|SKIPPED): '(.*?)'?$")
 _COUNTER = re.compile(rf"(?:(\S+)=)?({NUMBER})([kKMGTPEmunp]?)(i?)(B/s| items/s|/s|s|)(?=\s)")
@@ -53,8 +54,8 @@ def entries(document: Document) -> Iterator[Entry]:
 
 
 def _csv_entries(document: Document) -> Iterator[Entry]:
-    for section, row in rows_by_table(document, ("name", "real_time", "time_unit")):
-        entry = Entry(row.pop("name"), number(row.pop("real_time")), row.pop("time_unit"))
+    for section, row in rows_by_table(document, ("name", "real_time", "cpu_time")):
+        entry = Entry(row.pop("name"), number(row.pop("real_time")), row.pop("time_unit", "ns"))
         entry.section = section
         message = row.pop("error_message", "")
         if (occurred := row.pop("error_occurred", "")) == "true":
@@ -74,13 +75,18 @@ def _csv_metrics(row: dict[str, str], unit: str) -> dict[str, Metric]:
     }
 
 
+def _console_lines(document: Document) -> Iterator[str]:
+    lines = (line for line in document.lines() if len(line) <= MAX_LOG_LINE)
+    if "CPU(ns)" in document:  # The first versions gave the unit in the header alone.
+        return (_BARE_TIMES.sub(r" \1 ns \2 ns \3", line, count=1) for line in lines)
+    return lines
+
+
 def _console_entries(document: Document) -> Iterator[Entry]:
     section = 0
     described = set()
     columns: list[str] = []
-    for line in document.lines():
-        if len(line) > MAX_LOG_LINE:
-            continue
+    for line in _console_lines(document):
         if "Iterations" in line and (header := _HEADER.search(line)):
             # A table with counters as columns repeats its header only when they change.
             named = [word for word in header[1].split() if word != "UserCounters..."]

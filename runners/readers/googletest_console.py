@@ -70,6 +70,9 @@ class _Log:
             for status in ("failed", "skipped", "passed")
         }
         accounted = sum(max(self._totals[status], self._attempts[status]) for status in unnamed)
+        if self._totals.get("failed") == 0 and not self._attempts["failed"]:
+            # "FAILED 0 tests" is all that it says of a failure in a global environment.
+            self._results.check("set-up", "failed", "something failed outside any test")
         if unnamed["failed"] > 0:
             self._results.check(UNNAMED_TESTS, "failed", f"{unnamed['failed']} failed")
         elif self._open or accounted < self._totals["ran"]:

@@ -1,4 +1,4 @@
-"""hyperfine's JSON and CSV, and what it prints. These time whole processes."""
+"""hyperfine's JSON, CSV and Markdown, and what it prints. These time whole processes."""
 
 import re
 from typing import Any
@@ -13,6 +13,7 @@ _TIMES = ("median", "mean", "stddev", "min", "max", "user", "system")
 _CSV_HEADER = "command,mean,stddev"
 _COMMAND = re.compile(r"Benchmark #?\d+: (.+)\n")
 _TIME = re.compile(rf"Time \((?:mean|abs) [^)]*\): +({NUMBER}) (\S?s)\b")
+_MEAN_COLUMN = re.compile(r"\| *Command *\| *(Mean \[(\S?s)\]) *\|")
 
 
 def detect(document: Document) -> bool:
@@ -20,6 +21,7 @@ def detect(document: Document) -> bool:
         document.has_json("results", "command", "mean")
         or _CSV_HEADER in document
         or any(map(_TIME.search, document.lines_with("Time (")))
+        or any(map(_MEAN_COLUMN.search, document.lines_with("Mean [")))
     )
 
 
@@ -29,6 +31,8 @@ def read(document: Document) -> Run:
         _enter_all(results, document.json["results"])
     elif _CSV_HEADER in document:
         _enter_all(results, list(rows_under(document, ("command", "mean"))))
+    elif columns := dict(_mean_columns(document)):
+        _read_tables(document, results, columns)
     else:
         _read_console(document, results)
     return results.run()
@@ -54,6 +58,17 @@ def _parameters(row: Any) -> dict[str, str]:
         k.removeprefix("parameter_"): v for k, v in row.items() if k.startswith("parameter_")
     }
     return {key: str(value) for key, value in row.get("parameters", columns).items()}
+
+
+def _mean_columns(document: Document) -> list[tuple[str, str]]:
+    """The title and the unit of each Markdown table's means."""
+    return [found for line in document.lines_with("Mean [") for found in _MEAN_COLUMN.findall(line)]
+
+
+def _read_tables(document: Document, results: Results, units: dict[str, str]) -> None:
+    for row in rows_under(document, ("Command",)):
+        for column in units.keys() & row.keys():
+            results.add(row["Command"].strip("`"), row[column].split()[:1], units[column])
 
 
 def _read_console(document: Document, results: Results) -> None:

@@ -11,22 +11,26 @@ from warpwatch.tables import split_row
 _CSV_HEADER = "Benchmark,Device,Device Name"
 _RUN = re.compile(r"Run: +\[\d+/\d+\] (.*?)(?: \[(.*)\])?\s*\n")
 _COLD = re.compile(rf"Pass: Cold: ({NUMBER})ms GPU(?:, ({NUMBER})ms CPU)?")
-_TABLE = re.compile(r"\| *Samples *\| *CPU Time *\| *Noise *\|")
+_CPU_ONLY = re.compile(rf"Pass: CpuOnly: ({NUMBER})ms")
+_TABLE = re.compile(r"\| *Samples *\|(?:[^|]*\|)*? *CPU Time *\|")
 _DURATION = re.compile(rf"({NUMBER}) (ns|us|ms|s)")
 _UNITS = {"sec": "s", "bytes": "B", "bytes/sec": "B/s", "elem/sec": "items/s", "%": ""}
 _COLD_TIMER = "nvbench cold"
+_CPU_TIMER = "nvbench cpu only"
+_TIMERS = {"GPU Time": _COLD_TIMER, "CPU Time": _CPU_TIMER}
+"""The columns that can hold the result, by preference."""
 
 
 def detect(document: Document) -> bool:
-    lines = document.lines_with("Pass: Cold: ", "CPU Time")
-    return _CSV_HEADER in document or any(_COLD.search(ln) or _TABLE.search(ln) for ln in lines)
+    tables = map(_TABLE.search, document.lines_with("CPU Time"))
+    return _CSV_HEADER in document or _has_log(document) or any(tables)
 
 
 def read(document: Document) -> Run:
     results = Results(document)
     if _CSV_HEADER in document:
         _read_csv(document, results)
-    elif "Pass: Cold: " in document:
+    elif _has_log(document):
         _read_log(document, results)
     else:
         _read_tables(document, results)
@@ -39,6 +43,10 @@ def enter_skip(results: Results, name: str, reason: str) -> None:
         results.fail(name, reason)
     else:
         results.skip(name, reason)
+
+
+def _has_log(document: Document) -> bool:
+    return "Pass: Cold: " in document or "Pass: CpuOnly: " in document
 
 
 def _read_csv(document: Document, results: Results) -> None:
@@ -54,21 +62,23 @@ def _read_csv(document: Document, results: Results) -> None:
         name = " ".join(words)
         if skipped:
             results.skip(name, "skipped")
-        elif "GPU Time" in metrics:
-            results.add(name, [metrics["GPU Time"].value], "s", metrics).timer = _COLD_TIMER
+        elif column := next(filter(metrics.__contains__, _TIMERS), ""):
+            results.add(name, [metrics[column].value], "s", metrics).timer = _TIMERS[column]
         else:
-            results.fail(name, "NVBench recorded no GPU time")
+            results.fail(name, "NVBench recorded no time")
         results.case(name).device = device or None
 
 
 def _read_log(document: Document, results: Results) -> None:
     name = ""
-    for line in document.lines_with("Run: ", "Pass: Cold: ", "Skip: ", "Fail: "):
+    for line in document.lines_with("Run: ", "Pass: C", "Skip: ", "Fail: "):
         if run := _RUN.search(line):
             name = " ".join(filter(None, run.groups()))
         elif name and (cold := _COLD.search(line)):
             metrics = {"cpu time": metric(cold[2], "ms")} if cold[2] else {}
             results.add(name, [cold[1]], "ms", metrics).timer = _COLD_TIMER
+        elif name and (time := _CPU_ONLY.search(line)):
+            results.add(name, [time[1]], "ms").timer = _CPU_TIMER
         elif name and "Skip: " in line:
             enter_skip(results, name, line.partition("Skip: ")[2].strip())
         elif name and "Fail: " in line:
@@ -87,10 +97,11 @@ def _read_tables(document: Document, results: Results) -> None:
             device = f"Device={heading[1]}"
         elif _TABLE.search(line):
             header = split_row(line, "|")
-        elif "GPU Time" in header and len(cells := split_row(line, "|")) == len(header):
-            time = _DURATION.fullmatch(cells[header.index("GPU Time")])
+        elif header and len(cells := split_row(line, "|")) == len(header):
+            column = next(filter(header.__contains__, _TIMERS))
+            time = _DURATION.fullmatch(cells[header.index(column)])
             axes = zip(header[: header.index("Samples")], cells, strict=False)
             words = [benchmark, device, *(f"{key}={cell.split(' = ')[0]}" for key, cell in axes)]
             if time:
                 name = " ".join(filter(None, words)) or "result"
-                results.add(name, [number(time[1])], time[2]).timer = _COLD_TIMER
+                results.add(name, [number(time[1])], time[2]).timer = _TIMERS[column]

@@ -27,5 +27,5 @@ def rows_by_table(document: Document, names: Sequence[str]) -> Iterator[tuple[in
         if header and delimiter in line and len(cells := split_row(line, delimiter)) == len(header):
             if not line.endswith(("\n", "|", '"')) or line.endswith(',"'):
                 cells[-1] = ""
-            if not all(cells) or "".join(cells).strip(":-"):
+            if delimiter != "|" or "".join(cells).strip(":-"):
                 yield table, dict(zip(reversed(header), reversed(cells), strict=True))

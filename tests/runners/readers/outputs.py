@@ -151,6 +151,18 @@ EXAMPLES = {
         "bad   ERROR OCCURRED: 'it's broken'\n",
         {"reduce_mean": ("us", [12.5]), "sort<long long>": ("ms", [4.25, 4.75]), "bad": FAILED},
     ),
+    "google-benchmark old console": Example(
+        "Benchmark   Time(ns)    CPU(ns) Iterations\n---\ncopy/8   2500   2400   100  1.5kB/s\n",
+        {"copy/8": ("ns", [2500])},
+    ),
+    "google-benchmark old csv": Example(
+        'name,iterations,real_time,cpu_time,label\n"copy/8",100,25.5,24,\n',
+        {"copy/8": ("ns", [25.5])},
+    ),
+    "nvbench cpu only": Example(
+        "Run:  [1/1] parse\nPass: CpuOnly: 1.250000ms mean CPU, 0.50s total CPU, 400x\n",
+        {"parse": ("ms", [1.25])},
+    ),
     "nvbench": Example(
         json.dumps(
             {
@@ -258,6 +270,11 @@ EXAMPLES = {
     "hyperfine csv": Example(
         'command,mean,stddev,median,max\n"cut -d, -f1",0.5,0.1,0.375,0.9\n',
         {"cut -d, -f1": ("s", [0.375])},
+    ),
+    "hyperfine markdown": Example(
+        "| Command | Mean [ms] | Min [ms] | Relative |\n|:---|---:|---:|---:|\n"
+        "| `a \\| b` | 12.5 ± 0.5 | 11.0 | 1.00 |\n",
+        {"a | b": ("ms", [12.5])},
     ),
     "hyperfine console": Example(
         "Benchmark 1: ./a 1\n  Time (mean ± σ):     712.5 µs ±  10.0 µs    [User: 1.0 ms]\n",  # noqa: RUF001

@@ -233,3 +233,12 @@ def test_two_csv_runs_in_one_log_give_two_samples(read):
 @pytest.mark.parametrize(("last", "names"), [("Total,3,", "ab"), ("total,3,ms", [*"ab", "total"])])
 def test_a_spreadsheets_totals_are_no_case(read, last, names):
     assert list(results(read(f"case,value,unit\na,1,ms\nb,2,ms\n{last}\n"))) == list(names)
+
+
+def test_a_failure_outside_any_test_is_no_pass(read):
+    run = read(
+        "[ RUN      ] A.one\n[       OK ] A.one (0 ms)\n"
+        "[==========] 1 test from 1 test suite ran.\n"
+        "[  PASSED  ] 1 test.\n[  FAILED  ] 0 tests, listed below:\n"
+    )
+    assert [check.status for check in run.checks] == ["passed", "failed"]
