@@ -47,11 +47,11 @@ class Entries:
     def _enter_missing(
         self, line: CommandLine, side: SideName, output: Output, wanted: Wanted
     ) -> bool:
-        """Fail what the process should have reported and did not. Says if a case failed so."""
+        """Fail what the process should have reported and did not. Says if anything was."""
         reason = output.problem or "the command printed it at other times, but not this time"
         cases = self._lacking(line.cases, side, output, {case.key for case in output.run.cases})
-        cases = list(filter(wanted, cases))
-        for key in cases:
+        cases = [key for key in cases if key not in output.left_out]
+        for key in filter(wanted, cases):
             self._ledger.add_failure(side, key, reason, output.log)
         checks = self._lacking(line.checks, side, output, {c.key for c in output.run.checks})
         for key in filter(wanted, checks):

@@ -88,6 +88,7 @@ class Launcher:
                 self._log(side, parameters, "run"),
                 self._suite.timeout,
                 inspect=inspect,
+                silence=self._suite.case_timeout,
             )
             output = read_output(finished, files, self._reader)
             finished.shorten_logs()

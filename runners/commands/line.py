@@ -8,6 +8,9 @@ from warpwatch.runners.commands.output import Output
 from warpwatch.runners.readers.document import UNNAMED
 from warpwatch.settings.command_suite import CommandSuiteSettings, Value
 
+MAX_HANGS = 2
+"""What hangs is left out for the rest of the wave, and after this many hangs for good."""
+
 
 @dataclass
 class CommandLine:
@@ -19,6 +22,8 @@ class CommandLine:
     unprepared: dict[SideName, Output | None] = field(default_factory=dict)
     """Each side's failure to prepare, once it has tried."""
     hangs: Counter[SideName] = field(default_factory=Counter)
+    stuck: dict[SideName, dict[CaseKey, str]] = field(default_factory=lambda: defaultdict(dict))
+    """The cases that hung, and that the tool's filter now leaves out."""
     troubled: set[SideName] = field(default_factory=set)
     """The sides on which a process has failed as a whole."""
     several: bool | None = None
@@ -42,6 +47,18 @@ class CommandLine:
     @property
     def only_checks(self) -> bool:
         return any(self.checks.values()) and not any(self.cases.values())
+
+    def start_wave(self, side: SideName) -> bool:
+        """Give what hung another chance, if it has one left. Says if anything is to run."""
+        if self.hangs[side] < MAX_HANGS:
+            self.stuck[side].clear()
+            return True
+        return bool(self.stuck[side])
+
+    def names(self, side: SideName) -> dict[CaseKey, str]:
+        """The cases that either side has reported, as near to the tool's order as is known."""
+        fullest = max(self.cases.values(), key=len, default={})
+        return {**fullest, **self.cases[side]}
 
     def keys(self) -> set[CaseKey]:
         reported = (*self.cases.values(), *self.checks.values())

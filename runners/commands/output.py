@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from warpwatch.errors import WarpwatchError
-from warpwatch.records import Run
+from warpwatch.records import Case, CaseKey, Run
 from warpwatch.runners.commands.process import Finished
 from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.registry import Reader, open_document, read_document
@@ -22,6 +22,10 @@ class Output:
     """Why the process as a whole is at fault."""
     log: str = ""
     stopped: bool = False
+    completed: set[str] = field(default_factory=set)
+    """Of a process that failed, the tool's names for the cases that it got through."""
+    left_out: set[CaseKey] = field(default_factory=set)
+    """The cases that it was told not to run."""
 
 
 class ResultFiles:
@@ -51,7 +55,18 @@ def read_output(finished: Finished, files: ResultFiles | None, reader: Reader | 
             _fail_named(output.run, open_document(finished.stdout))
     except WarpwatchError as error:
         output.problem = output.problem or str(error)
+    if finished.problem:
+        # A value with a caveat, such as a tuner's best so far, is what the failure left of it.
+        output.run.cases = [case for case in output.run.cases if not (case.values and case.reason)]
+        output.completed = {case.name for case in output.run.cases or _printed(finished, files)}
     return output
+
+
+def _printed(finished: Finished, files: ResultFiles | None) -> list[Case]:
+    """A crash spoils a result file, but the console still shows how far the tool came."""
+    with suppress(WarpwatchError):
+        return _read_streams(finished, None).cases if files else []
+    return []
 
 
 def _opened(path: Path, source: str, whole: bool) -> Document:

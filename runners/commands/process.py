@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,13 +45,23 @@ class Finished:
 
 
 def run_command(
-    side: Side, command: str, env: dict[str, str], log: Path, timeout: float, *, inspect: bool
+    side: Side,
+    command: str,
+    env: dict[str, str],
+    log: Path,
+    timeout: float,
+    *,
+    inspect: bool,
+    silence: float | None = None,
 ) -> Finished:
-    """`log` is the logs' path without a suffix. `inspect` checks which files the command loads."""
+    """`log` is the logs' path without a suffix. `inspect` checks which files the command loads.
+
+    `silence` is for how many seconds it may print nothing.
+    """
     stdout, stderr = Path(f"{log}.out.log"), Path(f"{log}.err.log")
     log.parent.mkdir(parents=True, exist_ok=True)
     stdout.unlink(missing_ok=True)
-    watcher = _Watcher(side, (stdout, stderr), inspect)
+    watcher = _Watcher(side, (stdout, stderr), inspect, silence)
     with stderr.open("wb") as errors:
         try:
             argv = ["sh", "-c", command]
@@ -63,8 +74,8 @@ def run_command(
             "both sides may be running the same code. Use paths relative to the project in the "
             "command, and check LD_LIBRARY_PATH, PYTHONPATH and the build's RPATH."
         )
-    if watcher.flooded:
-        return Finished(stdout, stderr, f"printed more than {MAX_BYTES >> 20} MiB", stopped=True)
+    if watcher.fault:
+        return Finished(stdout, stderr, watcher.fault, stopped=True)
     if status is None:
         return Finished(stdout, stderr, f"timed out after {timeout:g} s", stopped=True)
     return Finished(stdout, stderr, _ending(status))
@@ -73,9 +84,13 @@ def run_command(
 class _Watcher:
     """Looks at a running command now and then, ever more rarely, so as not to disturb it."""
 
-    def __init__(self, side: Side, outputs: tuple[Path, Path], inspect: bool) -> None:
+    def __init__(
+        self, side: Side, outputs: tuple[Path, Path], inspect: bool, silence: float | None
+    ) -> None:
         self.loaded: set[str] = set()
-        self.flooded = False
+        self.fault = ""
+        """Why it stopped the command."""
+        self._silence = silence
         self._side = side
         self._outputs = outputs
         self._inspect = inspect
@@ -95,14 +110,24 @@ class _Watcher:
 
     def _watch(self, pid: int) -> None:
         pause = _FIRST_LOOK if self._inspect else _SLOWEST_LOOK
+        printed, heard = 0, time.monotonic()
         while not self._ended.wait(pause):
             if self._inspect:
                 self.loaded |= _loaded_files(pid)
-            if sum(path.stat().st_size for path in self._outputs) > MAX_BYTES:
+            if (size := sum(path.stat().st_size for path in self._outputs)) != printed:
+                printed, heard = size, time.monotonic()
+            if fault := self.fault or self._fault(printed, time.monotonic() - heard):
                 with suppress(ProcessLookupError):
-                    os.killpg(pid, signal.SIGKILL if self.flooded else signal.SIGTERM)
-                self.flooded = True
+                    os.killpg(pid, signal.SIGKILL if self.fault else signal.SIGTERM)
+                self.fault = fault
             pause = min(pause * 1.5, _SLOWEST_LOOK)
+
+    def _fault(self, printed: int, silent: float) -> str:
+        if printed > MAX_BYTES:
+            return f"printed more than {MAX_BYTES >> 20} MiB"
+        if self._silence and silent > self._silence:
+            return f"timed out after {self._silence:g} s on one case"
+        return ""
 
 
 def _loaded_files(pid: int) -> set[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from itertools import product
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from warpwatch.runners.commands.entries import Entries, Wanted
 from warpwatch.runners.commands.launcher import Launcher
 from warpwatch.runners.commands.line import CommandLine
 from warpwatch.runners.commands.output import Output
+from warpwatch.runners.commands.recovery import run_the_rest
 from warpwatch.runners.devices.claim import ClaimedDevice
 from warpwatch.runners.ledger import Ledger
 from warpwatch.runners.progress import Progress
@@ -20,8 +22,6 @@ from warpwatch.runners.wave import OUT_OF_TIME, Wave
 from warpwatch.selection import selector
 from warpwatch.settings.command_suite import CommandSuiteSettings
 
-MAX_HANGS = 2
-"""A side that hangs is left for the rest of the wave, and after this many waves for good."""
 MAX_REPEATS = 3
 """How many disturbed rounds of one command line are measured again in a wave."""
 
@@ -100,13 +100,24 @@ class CommandSource:
         return key._replace(name=self._gate.present_name(key.suite, key.name))
 
     def _measure_line(self, line: CommandLine, wave: Wave) -> None:
-        wanted = self._wanted(wave)
         if wave.out_of_time:
-            if wave.doubtful is None:
-                for name in self._sides:
-                    self._ledger.add_unmeasured(name, line.key, OUT_OF_TIME)
+            for name in self._sides if wave.doubtful is None else ():
+                self._ledger.add_unmeasured(name, line.key, OUT_OF_TIME)
             return
-        playing = {name for name in self._sides if line.hangs[name] < MAX_HANGS}
+        started = time.monotonic()
+        # Entered last, so that a crash costs the cases that any other process has reported.
+        for outputs in self._rounds(line, wave):
+            place = (wave.number, self._ledger.new_label())
+            for name, output in outputs:
+                line.hangs[name] += output.stopped
+                self._entries.enter(line, name, output, self._wanted(wave), place)
+        if line.only_checks and wave.number == 0 and not line.hangs.total():
+            # A long test run must not take the time that confirms a slowdown.
+            wave.deadline += time.monotonic() - started
+
+    def _rounds(self, line: CommandLine, wave: Wave) -> list[list[tuple[SideName, Output]]]:
+        wanted = self._wanted(wave)
+        playing = set(filter(line.start_wave, self._sides))
         order = wave.balanced_order([[name] * wave.processes for name in self._sides])
         repeats = MAX_REPEATS
         rounds: list[list[tuple[SideName, Output]]] = []
@@ -121,15 +132,12 @@ class CommandSource:
                 outputs, disturbed = self._round(line, turn, wave, first=False)
             line.learn(outputs)
             rounds.append(outputs)
-            playing -= {n for n, output in outputs if output.stopped or line.unprepared.get(n)}
+            for name, output in outputs:
+                if line.unprepared.get(name) or not self._carry_on(line, name, output, wave):
+                    playing.remove(name)
             if line.only_checks or not (line.troubled or any(map(wanted, line.keys()))):
                 break
-        # Entered last, so that a crash costs the cases that any other process has reported.
-        for outputs in rounds:
-            place = (wave.number, self._ledger.new_label())
-            for name, output in outputs:
-                line.hangs[name] += output.stopped
-                self._entries.enter(line, name, output, wanted, place)
+        return rounds
 
     def _round(
         self, line: CommandLine, turn: list[SideName], wave: Wave, *, first: bool
@@ -143,18 +151,38 @@ class CommandSource:
         ]
         timed = all(output.run.cases and not output.problem for _, output in outputs)
         # The driver may still list the first side's process while the second one runs.
-        wave.excuse(self._suite.timeout * sum(output.stopped for _, output in outputs))
         return outputs, timed and self._device.disturbance(mark, len(turn)) is not None
 
     def _run(self, line: CommandLine, side: Side, wave: Wave, first: bool) -> Output:
         only: list[str] = []
-        if wave.doubtful is not None and not line.troubled:
+        if stuck := line.stuck[side.name]:
+            only = [name for key, name in line.names(side.name).items() if key not in stuck]
+        elif wave.doubtful is not None and not line.troubled:
             wanted = self._wanted(wave)
             known = line.cases[side.name] | line.checks[side.name]
             only = list(dict.fromkeys(name for key, name in known.items() if wanted(key)))
-        return self._launcher.run(
-            side, line.parameters, only, fresh=wave.number > 0, inspect=first and wave.number == 0
+        output = self._launch(line, side, wave, only, inspect=first and wave.number == 0)
+        if self._suite.filter and (asked := set(only)):
+            output.left_out = {k for k, name in line.names(side.name).items() if name not in asked}
+        return output
+
+    def _carry_on(self, line: CommandLine, name: SideName, output: Output, wave: Wave) -> bool:
+        """Run the cases that a failure kept from running. Says if the side can go on."""
+        if not (output.problem and self._suite.filter):
+            return not output.stopped
+        return run_the_rest(
+            line, name, output, lambda only: self._launch(line, self._sides[name], wave, only)
         )
+
+    def _launch(
+        self, line: CommandLine, side: Side, wave: Wave, only: list[str], *, inspect: bool = False
+    ) -> Output:
+        started = time.monotonic()
+        fresh = wave.number > 0
+        output = self._launcher.run(side, line.parameters, only, fresh=fresh, inspect=inspect)
+        if output.stopped:
+            wave.excuse(time.monotonic() - started)
+        return output
 
 
 def _asks_only_for(suites: list[str], keyword: str) -> bool:

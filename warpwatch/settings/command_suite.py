@@ -71,6 +71,8 @@ class CommandSuiteSettings(SuiteSettings):
 
     filter: Annotated[str, AfterValidator(_filter)] | None = None
     """Arguments that narrow the command to the cases that are still in doubt."""
+    case_timeout: float | None = Field(default=None, gt=0)
+    """Seconds that the command may go without printing. Tools print as each case ends."""
     prepare: str | None = Field(default=None, min_length=1)
     prepare_timeout: float = Field(default=3600, gt=0)
 

@@ -5,7 +5,8 @@ import pytest
 
 from warpwatch.errors import WarpwatchError
 from warpwatch.runners.commands import process
-from warpwatch.runners.commands.source import MAX_HANGS, MAX_REPEATS
+from warpwatch.runners.commands.line import MAX_HANGS
+from warpwatch.runners.commands.source import MAX_REPEATS
 from warpwatch.runners.devices.watch import ClaimedDevice
 from warpwatch.runners.shards import Shard
 
@@ -232,3 +233,65 @@ def test_commands_that_the_budget_leaves_out_are_listed(job):
     settings.write_text(settings.read_text().replace("wait = 0", "wait = 0\nbudget = 1e-9"))
     job.run()
     assert (job.calls, set(job.verdicts.values())) == ([], {"unsure"})
+
+
+def one_by_one(trouble="true"):
+    """Prints a, b and c, or those that it is asked for, and meets the trouble before b."""
+    script = f"""
+        echo case,value,unit
+        for case in ${{*:-a b c}}; do
+            [ $case != b ] || {{ {trouble}; }}
+            echo $case,1,ms
+        done
+    """
+    return {"bench.sh": script}
+
+
+FILTERED = BENCH + 'filter = "{names}"\n'
+
+
+def test_with_a_filter_a_crash_costs_only_its_own_case(job):
+    job.commit(FILTERED, one_by_one(), one_by_one("kill -SEGV $$")).run()
+    assert job.verdicts == {"a": "unchanged", "b": "failed", "c": "unchanged"}
+    assert job.rows["b"].head.attempts == job.rows["b"].head.failures > 1
+    assert job.comparison.exit_status == 1
+
+
+def test_with_a_filter_a_hang_costs_only_its_own_case_and_is_not_waited_for_in_each_round(job):
+    hang = one_by_one('echo hang >> "$CALLS"; sleep 600')
+    job.commit(FILTERED + "case_timeout = 3", one_by_one(), hang).run()
+    assert job.verdicts == {"a": "unchanged", "b": "failed", "c": "unchanged"}
+    assert "timed out after 3 s on one case" in job.rows["b"].head.reason
+    assert job.rows["b"].head.failures == len(job.calls) <= MAX_HANGS
+    assert job.comparison.exit_status == 1
+
+
+def test_the_console_tells_which_case_spoilt_the_result_file(job):
+    suite = FILTERED.replace("sh bench.sh", "sh saving.sh") + 'results = "r.csv"'
+    saving = {
+        "saving.sh": 'sh bench.sh "$@" > all; status=$?; cat all; [ $status = 0 ] && cp all r.csv'
+    }
+    job.commit(suite, one_by_one() | saving, one_by_one("exit 1")).run()
+    assert job.verdicts == {"a": "unchanged", "b": "failed", "c": "unchanged"}
+
+
+def test_a_crash_that_the_base_has_too_is_no_regression(job):
+    # A side's first process crashes.
+    once = one_by_one("[ -e crashed ] || { touch crashed; kill -SEGV $$; }")
+    job.commit(BENCH, once, {"a": "b"}).run()
+    assert job.rows["b"].base.failures == job.rows["b"].head.failures == 1
+    assert job.comparison.exit_status == 0
+
+
+def test_a_test_run_does_not_use_up_the_budget(job):
+    tests = '[[suite]]\nname = "timed"\ncommand = "sh bench.sh"'
+    slow = {"tests.sh": "sleep 2; echo PASSED: MIGraphX meets tolerance"}
+    job.commit(f'command = "sh tests.sh"\n{tests}', bench("base", "a,1,ms") | slow, {"a": "b"})
+    settings = job.repo.path / "warpwatch.toml"
+    settings.write_text(settings.read_text().replace("wait = 0", "wait = 0\nbudget = 3.9"))
+    assert job.run().rows["a"].head.values
+
+
+def test_a_crash_in_a_case_that_is_not_wanted_is_not_laid_on_the_command(job):
+    sides = bench("base", "a,1,ms", "b,1,ms"), bench("head", "a,1,ms", then="exit 1")
+    assert job.commit(BENCH, *sides).run(keyword='"s/a"').verdicts == {"a": "unchanged"}
