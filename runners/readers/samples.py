@@ -9,7 +9,7 @@ from operator import itemgetter
 from statistics import median
 from typing import TypeVar
 
-from warpwatch.errors import WarpwatchError
+from warpwatch.errors import NoResultError, WarpwatchError
 from warpwatch.numerals import parse_count
 from warpwatch.records import Case, Run
 from warpwatch.runners.readers.document import Document
@@ -44,6 +44,10 @@ def read(document: Document) -> Run:
             return run
     table = parse_table(document, REQUIRED, OPTIONAL)
     values = table.numbers("value")
+    if not values:
+        raise NoResultError(
+            f"{document.source}: the table holds no results. Check that the benchmark ran."
+        )
     del table.columns["value"]
     return Run(cases_from_columns(table.columns, values, document.source), notes=table.notes)
 

@@ -151,3 +151,9 @@ def test_a_frame_may_keep_its_names_in_the_index():
 def test_a_frame_without_a_column_is_refused():
     with pytest.raises(WarpwatchError, match="0 columns are named unit"):
         read_frame(pd.DataFrame({"case": ["a"], "value": [1]}))
+
+
+def test_a_header_alone_is_good_input_with_nothing_to_compare(read):
+    with pytest.raises(WarpwatchError, match="holds no results") as raised:
+        read("case,value,unit\n")
+    assert raised.value.exit_status == 3
