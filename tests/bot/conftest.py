@@ -23,7 +23,8 @@ def github(tmp_path, request):
 
 
 @pytest.fixture
-def scene(github, tmp_path):
+def scene(github, tmp_path, monkeypatch):
+    monkeypatch.setattr("warpwatch.bot.data_branch._OUTAGES", 1)  # Its retries sleep.
     return Scene(github, tmp_path)
 
 

@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from warpwatch.bot.command_syntax import (
     Accept,
     Cancel,
+    Command,
     Declined,
     Help,
     Rerun,
+    Trends,
     command_line,
     parse_command,
 )
@@ -29,6 +31,9 @@ from warpwatch.bot.command_syntax import (
         ("/perf accept *norm* it's safer now", Accept("*norm*", "it's safer now")),
         ('/perf accept "a and b" "fixes overflow"', Accept("a and b", "fixes overflow")),
         ("/perf cancel", Cancel()),
+        ("/perf history", Trends()),
+        ("/perf history bert and fp16", Trends("bert and fp16")),
+        ('/perf history -k "bert and fp16"', Trends("bert and fp16")),
     ],
 )
 def test_commands_are_understood(body, command):
@@ -70,6 +75,7 @@ def test_quoted_text_and_code_hold_no_command(body):
         ('rerun -k "bert and"', "a word is missing"),
         ("accept gemm", "give a reason"),
         ('accept "" because', "Name the cases"),
+        ("history bert and", "a word is missing"),
         ("cancel now", "no arguments"),
         ("rerun " + "x" * 600, "at most"),
     ],
@@ -80,8 +86,12 @@ def test_a_mistake_gets_a_hint(line, hint):
     assert hint in str(declined.value)
 
 
-@given(st.lists(st.sampled_from([*"\"'`\\ \n>()", "-k", "rerun", "accept", "a"]) | st.text()))
+@given(
+    st.lists(
+        st.sampled_from([*"\"'`\\ \n>()", "-k", "rerun", "accept", "history", "a"]) | st.text()
+    )
+)
 def test_any_comment_is_a_command_a_hint_or_nothing(pieces):
     line = command_line("/perf " + "".join(pieces))
     with contextlib.suppress(Declined):
-        assert line is None or isinstance(parse_command(line), Rerun | Accept | Cancel | Help)
+        assert line is None or isinstance(parse_command(line), Command)
