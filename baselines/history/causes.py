@@ -66,8 +66,9 @@ def _confirmed_steps(series: Series, chain: Chain, smallest: float) -> list[Chan
 
 def _drop_disproved(confirmed: list[Change], steps: list[Step]) -> None:
     """One report in a hundred may be wrong. The values then stay where they were, and taking
-    its ratio out of them leaves a step of the opposite size."""
-    for change in list(confirmed):
+    its ratio out of them leaves a step of the opposite size. So does a new driver that makes up
+    for a real slowdown, and there the paired run stands."""
+    for change in [change for change in confirmed if not change.machine_changes]:
         for step in steps:
             near = step.earliest <= change.at <= step.latest
             if near and abs(step.size + change.size) < abs(change.size) / 3:

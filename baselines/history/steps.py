@@ -25,6 +25,9 @@ _EVIDENCE = 4.0
 """In nats, on top of the logarithm of the series' length, which pays for the search."""
 _CLEAN_GAP_BONUS = 3.0
 """Ranks cannot tell a wide gap from a narrow one, and a short series has little else to show."""
+_MEAN_BONUS = 1.6
+"""Where levels overlap, the evidence is the mean over all thresholds, plus this. The best threshold
+alone would find a step in 4% of flat series with wide noise."""
 _PROPOSAL_THRESHOLDS = 15
 _THRESHOLDS = 63
 _OUTLIER_DENSITY = 1e-3
@@ -212,9 +215,11 @@ def _strength(logs: Floats, start: int, at: int, stop: int, smallest: float) -> 
         return 0.0
     if _is_spike(before[::-1], after, -size, at_end=start == 0):
         return 0.0
-    evidence = float(_surprise(logs[start:stop], _THRESHOLDS)[at - start - 1].max())
+    surprises = _surprise(logs[start:stop], _THRESHOLDS)[at - start - 1]
+    gap = max(after.min() - before.max(), before.min() - after.max())
+    evidence = float(surprises.max() if gap > 0 else np.log(np.exp(surprises).mean()) + _MEAN_BONUS)
     residuals = np.concatenate([before, after - size])
-    if max(after.min() - before.max(), before.min() - after.max()) > np.ptp(residuals):
+    if gap > np.ptp(residuals):
         return evidence + _CLEAN_GAP_BONUS
     if is_abrupt(logs[start:stop], at - start, size):
         return evidence

@@ -191,3 +191,16 @@ def test_the_values_around_a_step_are_its_levels_and_not_its_last_few_runs():
     times = noisy([1e-16] * 37 + [1.1e-16] * 3 + [2e-16] * 40)
     (change,) = changes_in(entries("s", gemm=times))
     assert np.array(change.values) * 1e16 == pytest.approx([1, 2], rel=0.01)
+
+
+def test_wide_noise_gets_a_step_in_at_most_one_series_of_fifty():
+    flat = {f"case {seed}": noisy([1] * 80, 0.1, seed) for seed in range(600)}
+    assert len({change.series for change in changes_in(entries(**flat))}) <= 12
+
+
+def test_a_faster_driver_does_not_hide_the_slowdown_that_came_with_it():
+    runs = paired(np.repeat([1, 1.1], 30), machine=np.repeat([1.1, 1], 30))
+    for number, run in enumerate(runs):
+        run.driver = "550" if number < 30 else "560"
+    found = [(change.at, change.cause, change.size < 0) for change in changes_in(runs)]
+    assert found == [(30, "code", True), (30, "machine", False)]
