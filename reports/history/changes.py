@@ -59,16 +59,17 @@ def changes_document(changes: Sequence[Change], scope: str, *, new: bool = False
 def _table(group: list[Change], age: int, *, qualified: bool) -> Table:
     first = group[0]
     run, commit = first.run, wording.short(first.run.commit)
-    blameless = first.cause is Cause.MACHINE
-    title = f"up to {commit}" if first.drift else f"first seen at {commit}" if blameless else commit
+    about = sentence(run.subject, _SUBJECT_WIDTH)
+    if first.drift or first.cause is Cause.MACHINE:
+        about = "up to here" if first.drift else "first seen here"
     caption = (
-        "" if blameless or first.drift else sentence(run.subject, _SUBJECT_WIDTH),
+        about,
         f"{run.date:%Y-%m-%d}" if run.date else "",
         label(run.device or ""),
         sentence(f"cause: {wording.cause(first)}"),
     )
     entries = [_entry(change, age, qualified) for change in group]
-    return Table(entries, _COLUMNS, title, (" · ".join(filter(None, caption)),))
+    return Table(entries, _COLUMNS, commit, (" · ".join(filter(None, caption)),))
 
 
 def _entry(change: Change, age: int, qualified: bool) -> Entry:

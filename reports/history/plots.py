@@ -11,7 +11,6 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from warpwatch.baselines.history.change import Cause, Change
 from warpwatch.baselines.history.changes import find_changes
@@ -29,7 +28,7 @@ ImageFormat = Literal["png", "svg"]
 MOST_PANELS = 12
 COMMENT_PANELS = 6
 RECENT_RUNS = 100
-_MOST_LABELS = 4
+_LABEL_ROWS = 2
 _COLOURS = {"slower": "#cf222e", "faster": "#1a7f37", "other": "#6e7781"}
 _LINE, _INK, _FAINT = "#0969da", "#1f2328", "#59636e"
 
@@ -96,7 +95,7 @@ def _draw(panels: Sequence[Panel], footer: str, image_format: ImageFormat) -> by
         figure = Figure(figsize=(10, height), layout="constrained", facecolor="white")
         for place, panel in enumerate(panels, start=1):
             _draw_panel(figure.add_subplot(rows, columns, place), panel, wide=columns == 1)
-        key = "Shaded: nine runs in ten. Labels: change in speed."
+        key = "Shaded: nine runs in ten. Labels: change in speed, so negative is worse."
         figure.supxlabel(printable(f"{key} {footer}"), fontsize=8, color=_FAINT)
         metadata = {"Date": None} if image_format == "svg" else {}
         figure.savefig(image, format=image_format, dpi=130, metadata=metadata)
@@ -118,7 +117,7 @@ def _draw_panel(axes: Axes, panel: Panel, *, wide: bool) -> None:
     low, high = axes.get_ylim()
     # A steady series should look steady, and the labels need room above it.
     slack = max(0.0, 0.04 * abs(high) - (high - low)) / 2
-    axes.set_ylim(max(0, low - slack), high + slack + 0.16 * (high - low + 2 * slack))
+    axes.set_ylim(max(0, low - slack), high + slack + 0.24 * (high - low + 2 * slack))
     _draw_changes(axes, panel.changes, count)
 
     width = 110 if wide else 54
@@ -129,24 +128,22 @@ def _draw_panel(axes: Axes, panel: Panel, *, wide: bool) -> None:
     note = printable(clipped(" · ".join(filter(None, about)), width + 16))
     axes.annotate(note, (0, 1), (0, 4), "axes fraction", "offset points", size=8, color=_FAINT)
     axes.set_ylabel(printable(clipped(unit, 24)), color=_FAINT)
-    axes.xaxis.set_major_locator(MaxNLocator(8 if wide else 5, integer=True, min_n_ticks=1))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda index, _: _tick(series, index)))
+    ticks = np.unique(np.linspace(0, count - 1, 9 if wide else 5).round()).astype(int).tolist()
+    axes.set_xticks(ticks, [_tick(series, index) for index in ticks])
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.tick_params(labelsize=8, colors=_FAINT, length=2)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color("#d1d9e0")
 
 
-def _tick(series: Series, index: float) -> str:
-    if not 0 <= index < len(series.values):
-        return ""
-    run = series.run(int(index))
+def _tick(series: Series, index: int) -> str:
+    run = series.run(index)
     commit = printable(clipped(wording.short(run.commit), 12))
     return f"{commit}\n{run.date:%Y-%m-%d}" if run.date else commit
 
 
 def _draw_changes(axes: Axes, changes: Sequence[Change], count: int) -> None:
-    labelled: list[int] = []
+    labelled: list[list[int]] = [[] for _ in range(_LABEL_ROWS)]
     for change in sorted(changes, key=lambda change: -abs(change.size)):
         colour, kind = _COLOURS[wording.kind(change)], ""
         if change.drift:
@@ -157,18 +154,20 @@ def _draw_changes(axes: Axes, changes: Sequence[Change], count: int) -> None:
             axes.axvline(change.at - 0.5, color=colour, lw=1, linestyle=dashes)
         if change.cause in (Cause.MACHINE, Cause.BENCHMARK):
             kind += f" {change.cause}"
-        if len(labelled) < _MOST_LABELS and all(abs(change.at - x) > count / 5 for x in labelled):
-            labelled.append(change.at)
+        free = (all(abs(change.at - x) > count / 4 for x in taken) for taken in labelled)
+        if (row := next((row for row, fits in enumerate(free) if fits), None)) is not None:
+            labelled[row].append(change.at)
             side = -1 if change.drift or change.at > 0.8 * count else 1
             axes.annotate(
                 wording.size(change) + kind,
                 (change.at - 0.5, 1),
-                (3 * side, -9),
+                (3 * side, -8 - 10 * row),
                 ("data", "axes fraction"),
                 "offset points",
                 ha="left" if side > 0 else "right",
                 size=8,
                 color=colour,
+                bbox=None if change.drift else {"color": "white", "alpha": 0.8, "pad": 0},
             )
 
 

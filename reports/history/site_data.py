@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -83,9 +84,7 @@ def _cases(
     track: Track, changed: dict[Series, list[Change]]
 ) -> Iterator[tuple[Series | None, Json, Json]]:
     """Each case's line on the first page, and its own file."""
-    twins: dict[tuple[CaseKey, str], int] = {}
-    for series in track.series:
-        twins[series.key, series.figure] = twins.get((series.key, series.figure), 0) + 1
+    twins = Counter((series.key, series.figure) for series in track.series)
     for series in sorted(track.series, key=lambda s: (s.key.suite, s.key.name, s.key.batch or 0)):
         changes = changed.get(series, [])
         dimension = parse_unit(series.unit).dimension
@@ -93,6 +92,8 @@ def _cases(
         details = wording.details(series, method=twins[series.key, series.figure] > 1)
         case = _named(track, series.key, details, identity)
         case |= {"latest": quantity(series.values[-1], series.unit), "spark": _spark(series.values)}
+        if (final := series.run(-1)).commit != track.runs[-1].commit:
+            case["ended"] = _run(final)["commit"]
         if changes:
             last = changes[-1]
             case["change"] = [wording.size(last), wording.kind(last), _run(last.run)["commit"]]

@@ -2,12 +2,13 @@
 "use strict";
 
 const FEWEST_RUNS = 4;
+const SIGNED = { signDisplay: "exceptZero", minimumFractionDigits: 1, maximumFractionDigits: 1 };
 
 function showCase(main, item, track, data, runs, state) {
   const view = new CaseView(data, runs, state);
   const button = (text, action, label = text) => el("button", { type: "button", onclick: action, "aria-label": label }, text);
-  const about = [item.suite, item.details, track.device, track.branch, data.better && `${data.better} is better`];
-  const heading = el("h2", { class: "case-name", tabindex: "-1" }, item.name);
+  const about = [item.suite, item.details, track.device, track.branch, item.ended && `no value since ${item.ended}`];
+  const heading = el("h2", { class: "case-name", tabindex: "-1" }, ...breakable(item.name));
   main.replaceChildren(
     el("a", { class: "back", href: address({ ...state, case: "", from: "", to: "" }) }, "← All cases"),
     heading,
@@ -76,7 +77,7 @@ class CaseView {
     };
     this.range = this.whole;
     if (data.x) {
-      const title = [data.unit, "shaded: nine runs in ten"].filter(Boolean).join(" · ");
+      const title = [`Values${data.unit && ` in ${data.unit}`}`, data.better && `${data.better} is better`, "shaded: nine runs in ten"].filter(Boolean).join(" · ");
       this.charts.push(speedChart(box(title), data, innerWidth < 720 ? 260 : 340, runAxis(runs), shared));
     }
     if (data.accuracy) {
@@ -162,7 +163,7 @@ class CaseView {
       el("p", {},
         index >= 0 && el("strong", {}, `${number(y[index])} ${unit}`), " ",
         faint(
-          ratio != null && `${ratio > 0 ? "+" : ""}${ratio.toFixed(1)}% in a paired run${run.release ? ` against ${run.release}` : ""}`,
+          ratio != null && `${ratio.toLocaleString("en", SIGNED)}% in a paired run${run.release ? ` against ${run.release}` : ""}`,
           error != null && `error ${error.toExponential(1)}`,
           accuracy?.failed.includes(place) && "accuracy failed",
           run.date)),

@@ -3,6 +3,8 @@
 
 const liveCharts = [];
 const AXIS_WIDTH = 56;
+const LABEL_SPACE = 105;
+const RIGHT_MARGIN = 36;
 const FONT_SIZE = 12;
 const FONT = `${FONT_SIZE}px system-ui, sans-serif`;
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -33,11 +35,17 @@ function axis(options) {
 function runAxis(runs) {
   const label = (run) => (run ? [run.commit.slice(0, 12), run.date].filter(Boolean).join("\n") : "");
   return axis({
-    space: 110,
     size: 48,
     gap: 10,
     grid: { show: false },
-    incrs: [1, 10, 100, 1e3, 1e4, 1e5].flatMap((power) => [power, 2 * power, 5 * power]),
+    // Back from the newest run in view, which is the one that people look for.
+    splits: (chart, _, min, max) => {
+      const [first, last] = [Math.ceil(min), Math.floor(max)];
+      const gaps = Math.max(1, Math.floor(chart.bbox.width / uPlot.pxRatio / LABEL_SPACE));
+      const pitch = (last - first) / gaps;
+      const step = pitch > 8 ? Math.floor(pitch) : Math.ceil(pitch) || 1;
+      return Array.from({ length: Math.floor((last - first) / step) + 1 }, (_, i) => last - i * step).reverse();
+    },
     values: (_, splits) => splits.map((x) => label(runs[x])),
   });
 }
@@ -119,7 +127,7 @@ function changeMarks(marks) {
 function speedChart(box, speed, height, xAxis, shared) {
   return mount(box, {
     height,
-    padding: [6, xAxis.show === false ? 2 : 22, xAxis.show === false ? 8 : 0, 0],
+    padding: [6, xAxis.show === false ? 2 : RIGHT_MARGIN, xAxis.show === false ? 8 : 0, 0],
     cursor: shared.cursor,
     scales: { x: { time: false, ...shared.x }, y: { range: valueRange } },
     axes: [xAxis, axis({ space: height / 8 + 5, size: Math.max(AXIS_WIDTH, 12 + 7 * number(speed.y[0] * 10).length), values: (_, splits) => splits.map(number) })],
@@ -145,7 +153,7 @@ function accuracyChart(box, accuracy, xAxis, shared) {
   const label = (exponent) => (exponent === low && accuracy.y.includes(0) ? "0" : `1e${exponent}`);
   return mount(box, {
     height: 190,
-    padding: [8, 22, 0, 0],
+    padding: [8, RIGHT_MARGIN, 0, 0],
     cursor: shared.cursor,
     scales: { x: { time: false, ...shared.x }, y: { range: [low, high] } },
     axes: [xAxis, axis({ size: AXIS_WIDTH, incrs: [1, 2, 5, 10, 50], values: (_, splits) => splits.map(label) })],

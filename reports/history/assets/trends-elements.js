@@ -17,6 +17,9 @@ function faint(...parts) {
   return el("span", { class: "faint" }, ...spans.flatMap((span, i) => (i ? [" ", span] : [span])));
 }
 
+// A long name breaks after its separators, and only failing that inside a word.
+const breakable = (name) => (name.match(/[^/_,]*[/_,]+|[^/_,]+/g) ?? []).flatMap((part, i) => (i ? [el("wbr", {}), part] : [part]));
+
 const sizeLabel = (size, kind) => el("span", { class: `size ${kind}` }, size);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -25,8 +28,11 @@ function commitLink(run) {
   return run.url ? el("a", { href: run.url, rel: "noreferrer" }, commit) : commit;
 }
 
+// How far each list was opened, so that it is as it was on the way back from a case.
+const opened = new Map();
+
 // Shows `first` items, and a button for more. `placed` is called once they are on the page.
-function paged(container, items, first, step, draw, placed = () => {}) {
+function paged(name, container, items, first, step, draw, placed = () => {}) {
   let shown = 0;
   const button = el("button", { class: "more", type: "button", onclick: () => more(step, true) });
   function more(count, byUser) {
@@ -36,11 +42,12 @@ function paged(container, items, first, step, draw, placed = () => {}) {
     button.hidden = shown === items.length;
     button.textContent = `Show more (${(items.length - shown).toLocaleString("en")} left)`;
     if (byUser) {
+      opened.set(name, shown);
       placed();
       added[0].querySelector("a")?.focus();
     }
   }
-  more(first, false);
+  more(opened.get(name) ?? first, false);
   return [container, button];
 }
 

@@ -18,12 +18,12 @@ function showOverview(main, site, state) {
     return;
   }
   const groups = site.groups
-    .map((group) => ({ ...group, lead: group.rows[0], rows: group.rows.filter(([index]) => wanted(site.cases[index])) }))
+    .map((group, id) => ({ ...group, id, lead: group.rows[0], rows: group.rows.filter(([index]) => wanted(site.cases[index])) }))
     .filter((group) => group.rows.length);
   const several = (field) => new Set(cases.map(field)).size > 1;
   const named = { suite: several((item) => item.suite), device: several((item) => item.track) };
   const caseLink = (item, device) => el("span", {},
-    el("a", { href: address({ ...state, case: item.id }) }, item.name), " ",
+    el("a", { href: address({ ...state, case: item.id }) }, ...breakable(item.name)), " ",
     faint(item.details, named.suite && item.suite, device && site.tracks[item.track].device));
 
   const previews = [];
@@ -39,22 +39,23 @@ function showOverview(main, site, state) {
     const row = ([index, size, kind, values, range]) => el("li", {}, sizeLabel(size, kind), caseLink(site.cases[index]), faint(values, range && `within ${range}`));
     const about = faint(group.run.date, site.tracks[group.track].device, `Cause: ${group.why}`);
     return el("article", { class: "card group" },
-      el("div", {}, groupHeading(group), about, ...paged(el("ul", {}), group.rows, 4, 100, row)),
+      el("div", {}, groupHeading(group), about, ...paged(group.id, el("ul", {}), group.rows, 4, 100, row)),
       group.rows[0] === group.lead && preview(group));
   }
   function caseRow(item) {
     const [size, kind, commit] = item.change || [];
     const change = item.change ? el("span", {}, sizeLabel(size, kind), " ", faint(`at ${commit}`)) : faint("no change");
-    return el("li", {}, caseLink(item, named.device), sparkline(item.spark), el("span", {}, item.latest), change);
+    const latest = el("span", {}, item.latest, item.ended && el("span", { class: "faint ended" }, `none since ${item.ended}`));
+    return el("li", {}, caseLink(item, named.device), sparkline(item.spark), latest, change);
   }
 
   main.replaceChildren(
     el("h2", {}, "Changed lately"),
     ...(groups.length
-      ? paged(el("div", { id: "lately" }), groups, 6, 12, groupCard, drawPreviews)
+      ? paged("lately", el("div", { id: "lately" }), groups, 6, 12, groupCard, drawPreviews)
       : [el("p", { class: "card" }, "None of these cases has a recent step or drift.")]),
     el("h2", {}, "All cases ", el("span", { class: "faint", role: "status" }, counted(cases.length, "case"))),
-    ...paged(el("ul", { id: "cases", class: "card rows cases" }), cases, 100, 500, caseRow),
+    ...paged("cases", el("ul", { id: "cases", class: "card rows cases" }), cases, 100, 500, caseRow),
   );
   drawPreviews();
 }

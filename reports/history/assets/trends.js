@@ -57,7 +57,7 @@ function fillSelect(name, all, values) {
   const choices = [...new Set(values)].filter(Boolean);
   const select = filters.elements[name];
   select.append(...(all ? [new Option(all, "")] : []), ...choices.map((value) => new Option(value, value)));
-  select.hidden = choices.length < (all ? 1 : 2);
+  select.hidden = new Set(values).size < 2;
 }
 
 function setUp(site) {
@@ -71,6 +71,7 @@ function setUp(site) {
   filters.addEventListener("submit", (event) => event.preventDefault());
   filters.addEventListener("input", () => {
     const state = Object.fromEntries(new FormData(filters));
+    opened.clear();
     if (state.branch === branch) delete state.branch;
     if (currentState().case) history.pushState(null, "", address(state));
     else replaceAddress(state);
@@ -78,9 +79,21 @@ function setUp(site) {
   });
 }
 
+// The way back from a case leads to the link that opened it.
+let departure = null;
+const overviewLinks = () => [...document.querySelectorAll("#lately a, #cases a")];
+addEventListener("click", (event) => {
+  const link = overviewLinks().indexOf(event.target.closest("a"));
+  if (link >= 0) departure = { link, top: scrollY, address: address(currentState()) };
+});
 addEventListener("hashchange", async () => {
   await render();
-  if (currentState().case) scrollTo(0, 0);
+  if (currentState().case) {
+    scrollTo(0, 0);
+  } else if (departure?.address === address(currentState())) {
+    overviewLinks()[departure.link]?.focus({ preventScroll: true });
+    scrollTo(0, departure.top);
+  }
 });
 addEventListener("keydown", (event) => {
   if (event.key === "/" && event.target !== filters.elements.q) {

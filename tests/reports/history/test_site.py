@@ -125,6 +125,22 @@ def test_it_works_by_keyboard(visit):
     expect(page.locator("#cases li")).to_have_count(2)
 
 
+def test_the_way_back_from_a_case_leads_to_its_link(visit):
+    page = visit(entries(**{f"gemm_{number:03}": [1, 1] for number in range(150)}))
+    page.get_by_role("button", name="Show more").click()
+    open_case(page, "gemm_140")
+    page.get_by_role("link", name="All cases").click()
+    expect(link := page.get_by_role("link", name="gemm_140")).to_be_focused()
+    expect(link).to_be_in_viewport()
+
+
+def test_a_case_that_stopped_giving_values_does_not_look_current(visit):
+    page = visit(entries("img/s", broken=[9, 9, 0, 0], well=[9] * 4))
+    broken, well = page.locator("#cases li").all()
+    expect(broken).to_contain_text(f"none since {commit(1)[:7]}")
+    expect(well).not_to_contain_text("none since")
+
+
 def test_it_fits_a_phone_in_dark_mode(visit):
     options = {"viewport": {"width": 360, "height": 700}, "color_scheme": "dark", "has_touch": True}
     page = visit(entries(**{"x" * 150: noisy([1] * 20 + [2] * 20)}), **options)
