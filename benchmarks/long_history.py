@@ -19,9 +19,10 @@ import numpy as np
 
 from warpwatch.baselines.history.baseline import stored_baselines
 from warpwatch.baselines.history.entries import CheckResult, Entry, Result
-from warpwatch.baselines.history.recording import entries_of
 from warpwatch.baselines.history.store import Store
+from warpwatch.gate import Gate
 from warpwatch.records import Case, Run
+from warpwatch.runfile import dump_run
 
 NAMES = [f"gemm_m{number}_n4096_k4096_fp16" for number in range(500)]
 
@@ -92,6 +93,21 @@ def megabytes(paths):
     return sum(path.stat().st_size for path in paths if path.is_file()) / 1e6
 
 
+def write_pair(folder, count):
+    """The next push's paired run: 6 processes a side, with 12 rounds each."""
+    chance = np.random.default_rng(1)
+    processes, rounds = (labels.ravel().tolist() for labels in np.indices((6, 12)))
+    for side, number in (("base", count - 1), ("head", count)):
+        cases = [
+            Case(name, "us", chance.normal(50, 0.2, 72).tolist(), "gemm", device="H100")
+            for name in NAMES
+        ]
+        for case in cases:
+            case.processes, case.rounds = processes, rounds
+        run = Run(cases, commit=commit(number), started="2030-01-01", gate=Gate())
+        (folder / f"{side}.json").write_text(dump_run(run))
+
+
 def measure(folder, count):
     store = Store(folder / "store")
     entries = made_up(count)
@@ -107,9 +123,9 @@ def measure(folder, count):
     print(f"  {len(found['changes'])} steps of 100 planted, and {len(found['drifts'])} drifts")
     with timed("history site"):
         subprocess.run([*command, "site", "--store=store", "--out=site"], **options)
-    cases = [Case(name, "us", [1.0] * 160, "gemm", device="H100") for name in NAMES]
-    with timed("adding a run"):
-        store.add("develop", entries_of(Run(cases, commit="next", started="2030-01-01")))
+    write_pair(folder, count)
+    with timed("history add"):
+        subprocess.run([*command, "add", "head.json", "--store=store"], **options)
     first = [
         *folder.glob("site/*"),
         *folder.glob("site/vendor/*/*"),
