@@ -8,6 +8,7 @@ on their own between their neighbours. The constants were tuned with benchmarks/
 
 import math
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -107,15 +108,18 @@ def median(values: Floats) -> float:
 def _segment(logs: Floats, smallest: float) -> list[int]:
     needed = _EVIDENCE + math.log(len(logs))
     bounds = [0, *_proposals(logs, needed - _CLEAN_GAP_BONUS), len(logs)]
+    # Most steps are asked about again with the same neighbours.
+    strength_of = cache(partial(_strength, logs, smallest=smallest))
+    best_position = cache(partial(_best_position, logs))
 
     def strength(at: int) -> float:
-        return _strength(logs, bounds[at - 1], bounds[at], bounds[at + 1], smallest)
+        return strength_of(*bounds[at - 1 : at + 2])
 
     def relocate(at: int) -> None:
         start, old, stop = bounds[at - 1 : at + 2]
-        bounds[at] = _best_position(logs, start, old, stop)
+        bounds[at] = best_position(start, old, stop)
         # Ranks are blind to size, so a slight wander nearby could draw a real step away.
-        if bounds[at] != old and _strength(logs, start, old, stop, smallest) >= needed:
+        if bounds[at] != old and strength_of(start, old, stop) >= needed:
             bounds[at] = bounds[at] if strength(at) >= needed else old
 
     for _ in range(2):
@@ -133,17 +137,25 @@ def _segment(logs: Floats, smallest: float) -> list[int]:
     return bounds
 
 
-def _surprise(windows: Floats, thresholds: int) -> Floats:
+@cache
+def _cut_ranks(width: int, thresholds: int) -> NDArray[np.intp]:
+    ranks = np.linspace(0, width - 1, thresholds + 2)[1:-1].astype(np.intp)
+    return np.union1d(ranks, [SHORTEST_END - 1, width - SHORTEST_END - 1])
+
+
+def _surprise(windows: Floats, thresholds: int, first: int = 1, last: int | None = None) -> Floats:
     """For each window, split and threshold: minus the log of the chance that shuffling the window
-    puts just that many of the values under the threshold before the split."""
+    puts just that many of the values under the threshold before the split. The splits have `first`
+    to `last` values before them."""
     width = windows.shape[-1]
-    ranks = np.unique(np.linspace(0, width - 1, thresholds + 2)[1:-1].astype(int))
-    edges = [SHORTEST_END - 1, width - SHORTEST_END - 1]
-    cuts = np.sort(windows)[..., np.union1d(ranks, edges)]
-    under = np.cumsum(windows[..., :, None] <= cuts[..., None, :], axis=-2)
-    before, total = under[..., :-1, :], under[..., -1:, :]
-    left = np.arange(1, width)[:, None]
-    ways = _LOG_CHOOSE[left, before] + _LOG_CHOOSE[width - left, total - before]
+    last = last or width - 1
+    cuts = np.sort(windows)[..., _cut_ranks(width, thresholds)]
+    under = np.cumsum(windows[..., :, None] <= cuts[..., None, :], axis=-2, dtype=np.int32)
+    before, total = under[..., first - 1 : last, :], under[..., -1:, :]
+    left = np.arange(first, last + 1, dtype=np.int32)[:, None]
+    # Flat indices are twice as quick as pairs.
+    ways = _LOG_CHOOSE.take(left * len(_COUNTS) + before)
+    ways += _LOG_CHOOSE.take((width - left) * len(_COUNTS) + total - before)
     surprise: Floats = _LOG_CHOOSE[width, total] - ways
     return surprise
 
@@ -178,7 +190,7 @@ def _room(count: int, start: int, at: int, stop: int) -> tuple[int, int, int, in
 def _best_position(logs: Floats, start: int, at: int, stop: int) -> int:
     """The middle of the likely positions, by ranks."""
     start, stop, first, last = _room(len(logs), start, at, stop)
-    surprise = _surprise(logs[start:stop], _THRESHOLDS)[first - start - 1 : last - start]
+    surprise = _surprise(logs[start:stop], _THRESHOLDS, first - start, last - start)
     weights = np.cumsum(np.exp(surprise - surprise.max()).sum(axis=1))
     return first + int(np.searchsorted(weights, weights[-1] / 2))
 
@@ -193,7 +205,7 @@ def _place(logs: Floats, start: int, at: int, stop: int) -> Step:
     bandwidth = _BANDWIDTH * abs(size) or 1.0
 
     def fit(values: Floats) -> Floats:
-        kernels = (1 + ((values[:, None] - noise) / bandwidth) ** 2) ** -2
+        kernels = 1 / (1 + ((values[:, None] - noise) / bandwidth) ** 2) ** 2
         np.fill_diagonal(kernels, 0)
         density: Floats = kernels.mean(axis=1)
         return np.log(density + _OUTLIER_DENSITY)
@@ -215,7 +227,7 @@ def _strength(logs: Floats, start: int, at: int, stop: int, smallest: float) -> 
         return 0.0
     if _is_spike(before[::-1], after, -size, at_end=start == 0):
         return 0.0
-    surprises = _surprise(logs[start:stop], _THRESHOLDS)[at - start - 1]
+    surprises = _surprise(logs[start:stop], _THRESHOLDS, at - start, at - start)
     gap = max(after.min() - before.max(), before.min() - after.max())
     evidence = float(surprises.max() if gap > 0 else np.log(np.exp(surprises).mean()) + _MEAN_BONUS)
     residuals = np.concatenate([before, after - size])
