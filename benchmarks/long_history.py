@@ -1,6 +1,8 @@
 """Times the history commands on 2,000 made-up commits of 500 cases, with ratios and accuracy.
 
-python benchmarks/long_history.py [--commits N]
+python benchmarks/long_history.py [--commits N] [--like DATA/gpu_history/cuda_jl.csv]
+
+With --like, the cases repeat real series back and forth. Those have many more steps to place.
 """
 
 import argparse
@@ -16,6 +18,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
+from stored_baselines import METADATA
 
 from warpwatch.baselines.history.baseline import stored_baselines
 from warpwatch.baselines.history.entries import CheckResult, Entry, Result
@@ -31,7 +35,14 @@ def commit(number):
     return sha1(str(number).encode()).hexdigest()
 
 
-def made_up(count):
+def repeated(path, count):
+    table = pd.read_csv(path).drop(columns=list(METADATA))
+    series = [column.dropna().to_numpy() / 1e3 for _, column in table.items()]
+    columns = [np.resize(np.r_[values, values[::-1]], count) for values in series]
+    return np.column_stack([columns[case % len(columns)] for case in range(len(NAMES))])
+
+
+def made_up(count, like):
     """Every fifth case has a step, and the second has a spike. The noise is 0.5 to 3%."""
     chance = np.random.default_rng(0)
     levels = np.tile(chance.uniform(5, 500, len(NAMES)), (count, 1))
@@ -41,6 +52,8 @@ def made_up(count):
         chance.normal(0, chance.uniform(0.005, 0.03, len(NAMES)), levels.shape)
     )
     values[count // 3, 1] *= 2
+    if like:
+        levels, values = np.ones_like(levels), repeated(like, count)
     for number in range(count):
         ratios = (
             levels[max(0, number - 1)] / levels[number] - 1 + chance.normal(0, 0.003, len(NAMES))
@@ -108,9 +121,9 @@ def write_pair(folder, count):
         (folder / f"{side}.json").write_text(dump_run(run))
 
 
-def measure(folder, count):
+def measure(folder, count, like):
     store = Store(folder / "store")
-    entries = made_up(count)
+    entries = made_up(count, like)
     while batch := [entry for _, entry in zip(range(100), entries, strict=False)]:
         store.add("develop", batch)
     with timed("finding a baseline"):
@@ -120,7 +133,8 @@ def measure(folder, count):
     with timed("history changes"):
         found = subprocess.run([*command, "changes", "--store=store", "--format=json"], **options)
     found = json.loads(found.stdout)
-    print(f"  {len(found['changes'])} steps of 100 planted, and {len(found['drifts'])} drifts")
+    planted = "" if like else " of 100 planted"
+    print(f"  {len(found['changes'])} steps{planted}, and {len(found['drifts'])} drifts")
     with timed("history site"):
         subprocess.run([*command, "site", "--store=store", "--out=site"], **options)
     write_pair(folder, count)
@@ -138,8 +152,10 @@ def measure(folder, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--commits", type=int, default=2000)
+    parser.add_argument("--like", type=Path)
+    arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
-        measure(Path(folder), parser.parse_args().commits)
+        measure(Path(folder), arguments.commits, arguments.like)
 
 
 if __name__ == "__main__":
