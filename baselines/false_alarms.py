@@ -44,8 +44,7 @@ def chance_of_split(levels: Levels, shift: Floats, processes: Floats, in_waves: 
     exceptions = np.minimum(exceptions * ~in_waves, processes)
     size = np.where(exceptions > 0, np.minimum(gaps, np.abs(shift)), np.abs(shift))
     rivals = len(gaps) - np.searchsorted(np.sort(gaps), SIMILAR_GAP * size, side="right")
-    chance: Floats = rivals * bdtr(exceptions, processes.astype(np.int64), 0.5)
-    return chance
+    return np.asarray(rivals * bdtr(exceptions, processes.astype(np.int64), 0.5), np.float64)
 
 
 def _two_levels(levels: Levels, row_count: int) -> tuple[Floats, Floats]:

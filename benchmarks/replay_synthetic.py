@@ -106,7 +106,7 @@ def measure(noise, reports, seed=0):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--reports", type=int, default=1000)
+    parser.add_argument("--reports", type=int, default=300)
     parser.add_argument("words", nargs="*", help="run only the scenarios that hold one of these")
     options = parser.parse_args()
     print("| Noise | Reports | With a red row | 95% intervals that cover | 10% caught |")
