@@ -37,13 +37,13 @@ class Results:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._cases: dict[tuple[str, int | None], Case] = {}
+        self._cases: dict[str | tuple[str, int], Case] = {}
         self._checks: dict[str, Check] = {}
         self._missing: list[str] = []
         self.notes: list[str] = []
 
     def __contains__(self, name: str) -> bool:
-        return (name, None) in self._cases
+        return name in self._cases
 
     def add(
         self,
@@ -122,9 +122,10 @@ class Results:
     def case(self, name: str, batch: int | None = None) -> Case:
         if not isinstance(name, str) or not name:
             raise TypeError(f"a result is named {name!r}")
-        if (name, batch) not in self._cases:
+        key = name if batch is None else (name, batch)  # A tuple for each would cost memory.
+        if key not in self._cases:
             self.expect(len(self._cases) + 1)
             # JSON can spell half a surrogate pair, which could never be printed.
             printable = name if name.isascii() else name.encode(errors="replace").decode()
-            self._cases[name, batch] = Case(printable, batch=batch)
-        return self._cases[name, batch]
+            self._cases[key] = Case(printable, batch=batch)
+        return self._cases[key]
