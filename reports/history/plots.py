@@ -122,7 +122,8 @@ def _draw_panel(axes: Axes, panel: Panel, *, wide: bool) -> None:
 
     width = 110 if wide else 54
     direction = f"{series.better} is better" if series.better else ""
-    about = (series.key.suite, wording.details(series), series.runs[0].device, direction)
+    ended = wording.ended(series) and f"no value since {wording.ended(series)}"
+    about = (series.key.suite, wording.details(series), series.runs[0].device, direction, ended)
     name = printable(clipped(series.key.name, width))
     axes.set_title(name, loc="left", fontsize=10, weight="bold", color=_INK, pad=16)
     note = printable(clipped(" · ".join(filter(None, about)), width + 16))
@@ -130,7 +131,8 @@ def _draw_panel(axes: Axes, panel: Panel, *, wide: bool) -> None:
     axes.set_ylabel(printable(clipped(unit, 24)), color=_FAINT)
     ticks = np.unique(np.linspace(0, count - 1, 9 if wide else 5).round()).astype(int).tolist()
     axes.set_xticks(ticks, [_tick(series, index) for index in ticks])
-    axes.ticklabel_format(axis="y", useOffset=False)
+    # matplotlib would put a common factor, such as 1e6, on top of the note.
+    axes.yaxis.set_major_formatter("{x:,.10g}")
     axes.tick_params(labelsize=8, colors=_FAINT, length=2)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color("#d1d9e0")

@@ -92,8 +92,8 @@ def _cases(
         details = wording.details(series, method=twins[series.key, series.figure] > 1)
         case = _named(track, series.key, details, identity)
         case |= {"latest": quantity(series.values[-1], series.unit), "spark": _spark(series.values)}
-        if (final := series.run(-1)).commit != track.runs[-1].commit:
-            case["ended"] = _run(final)["commit"]
+        if ended := wording.ended(series):
+            case["ended"] = printable(ended)
         if changes:
             last = changes[-1]
             case["change"] = [wording.size(last), wording.kind(last), _run(last.run)["commit"]]

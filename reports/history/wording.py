@@ -30,6 +30,12 @@ def details(series: Series, *, method: bool = False) -> str:
     return ", ".join(dict.fromkeys(filter(None, parts)))
 
 
+def ended(series: Series) -> str:
+    """The last commit with a value, if later ones have none."""
+    last = series.run(-1).commit
+    return "" if last == series.runs[-1].commit else short(last)
+
+
 def size(change: Change) -> str:
     if change.change is not None:
         return percent(change.change)

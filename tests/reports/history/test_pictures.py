@@ -40,3 +40,9 @@ def test_a_comment_gets_one_picture_only_if_a_changed_row_has_a_history(tmp_path
     assert picture("gemm", 15).startswith(b"\x89PNG")
     assert picture("gemm", 15) != picture("gemm", 20)
     assert (picture("gemm", 12.5), picture("other", 15)) == (None, None)
+
+
+def test_large_rates_are_written_out_and_a_case_that_stopped_says_so():
+    picture = svg(entries("ops/s", gemm=[2e6, 3e6, 0]))
+    assert "2,000,000" in picture
+    assert "no value since" in picture
