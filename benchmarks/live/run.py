@@ -51,6 +51,10 @@ def everything(out, runs):
     measure(project(out / "project", SWEEPS + builtin("models") + OWN_SUITE, "autotune"), out, runs)
 
 
+def models(out, runs):
+    measure(project(out / "project", builtin("models")), out, runs)
+
+
 def quiet(out, runs, at_once=1):
     """One commit on both sides, with a tuned Triton kernel."""
     measure(project(out / "project", SWEEPS + OWN_SUITE, "autotune"), out, runs, at_once)
@@ -96,7 +100,7 @@ def do_bench(_out, runs):
 
 
 if __name__ == "__main__":
-    studies = (sweeps, everything, quiet, noisy, slowdown, faults, do_bench)
+    studies = (sweeps, everything, models, quiet, noisy, slowdown, faults, do_bench)
     by_name = {study.__name__: study for study in studies}
     for argument in sys.argv[2:]:
         name, _, count = argument.partition(":")

@@ -41,9 +41,22 @@ def probe(work: Workload, on_gpu: bool) -> Message:
         return {"timer": "wall", "wall": wall, "device": wall}
     events = EventTimer(work, "warm", calls)
     device = min(events() for _ in range(2 if calls > 1 else 1))
-    # Events miss work on the function's own streams, which only the wall clock then sees.
-    elsewhere = wall > 3 * (device + events.host_seconds / calls) + _MIN_STALL
+    elsewhere = all(_work_left(work, calls) > device * calls + _MIN_STALL for _ in range(3))
     return {"timer": "wall" if elsewhere else "graph", "wall": wall, "device": device}
+
+
+def _work_left(work: Workload, calls: int) -> float:
+    """How long the device works on after the current stream is done.
+
+    Events miss work on the function's own streams, which only the wall clock then sees. Comparing
+    the two timers would not tell: a neighbour on the device slows the wall clock too.
+    """
+    for _ in range(calls):
+        work.function(*work.args)
+    gpu.torch().cuda.current_stream().synchronize()
+    start = time.perf_counter()
+    gpu.synchronize()
+    return time.perf_counter() - start
 
 
 def make(
