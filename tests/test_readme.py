@@ -1,0 +1,61 @@
+"""The README's project, as written there, and the settings of every page of the manual."""
+
+import json
+import re
+
+import pytest
+
+from tests.support import ROOT, Repo, warpwatch
+from warpwatch.settings import parse_settings
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+LIBRARY = """
+    import torch
+
+    def softmax(x):
+        return x.DTYPE().softmax(-1).float()
+
+    def layernorm(x, weight, bias, eps):
+        return torch.nn.functional.layer_norm(x, weight.shape, weight, bias, eps)
+"""
+MAKEFILE = "all:\n\tcp bench.sh gemm-bench && chmod +x gemm-bench\n"
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def library(milliseconds, dtype):
+    bench = f"#!/bin/sh\necho case,value,unit; echo square,{milliseconds},ms"
+    return {"bench.sh": bench, "mylib.py": LIBRARY.replace("DTYPE", dtype)}
+
+
+def test_the_readmes_project_finds_a_slowdown_and_a_loss_of_accuracy(tmp_path):
+    (settings,), (suite,) = blocks(PAGES[0], "toml"), blocks(PAGES[0], "python")
+    settings += "[measure]\nmax_waves = 2"
+    files = {"warpwatch.toml": settings, "perf/softmax.py": suite, "Makefile": MAKEFILE}
+    repo = Repo(tmp_path)
+    repo.commit(files | library(10, "float"))
+    repo.write(library(11, "bfloat16"))
+
+    result = warpwatch(
+        *("run", "--format", "json", "-k", "gemm or rows=64 or 256x8"),
+        cwd=repo.path,
+        env={"OMP_NUM_THREADS": "1"},
+    )
+
+    report = json.loads(result.stdout)
+    assert result.returncode == 1
+    assert {row["name"]: row["verdict"] for row in report["cases"]}["square"] == "slower"
+    accuracy = {row["name"]: row["verdict"] for row in report["accuracy"]}
+    assert accuracy == {"softmax[rows=64]": "new_failure", "256x8": "passed"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_settings_in_the_manual_are_valid_and_its_links_lead_somewhere(page):
+    for text in blocks(page, "toml"):
+        if "[project" not in text:
+            parse_settings(text.encode(), page.name)
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
