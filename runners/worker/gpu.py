@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import random
 import sys
 from collections.abc import Callable
@@ -68,10 +69,13 @@ def peak() -> int:
 
 
 def trim_memory() -> None:
-    if in_use():
-        idle = _memory("reserved_bytes", "current") - _memory("allocated_bytes", "current")
-        if idle > _SPARE_MEMORY * _properties().total_memory:
-            torch().cuda.empty_cache()
+    if not in_use():
+        return
+    spare = _SPARE_MEMORY * _properties().total_memory
+    if _memory("allocated_bytes", "current") > spare:
+        gc.collect()  # A patched model refers to itself, and would outlive its case.
+    if _memory("reserved_bytes", "current") - _memory("allocated_bytes", "current") > spare:
+        torch().cuda.empty_cache()
 
 
 def tensors(value: Any) -> list[Any]:
