@@ -102,7 +102,7 @@ def _measure(
     request: Request,
     progress: Progress,
 ) -> None:
-    settings = _precise(sides.settings.measure) if request.precise else sides.settings.measure
+    settings = _effort(sides, request.precise)
     wrapped = bool(sides.settings.build.wrapper)
     with claimed_device(settings, progress, wrapped=wrapped) as device, ExitStack() as stack:
         device.wait_until_free(0)
@@ -161,11 +161,15 @@ def _list_removed_suites(bench: Bench, request: Request) -> None:
             )
 
 
-def _precise(settings: MeasureSettings) -> MeasureSettings:
-    return settings.model_copy(
+def _effort(sides: Sides, precise: bool) -> MeasureSettings:
+    """The head may ask for more measuring, but less could turn its own red row `unsure`."""
+    own, trusted = sides.settings.measure, (sides.base_settings or sides.settings).measure
+    factor = PRECISE_FACTOR if precise else 1
+    return own.model_copy(
         update={
-            "budget": PRECISE_FACTOR * settings.budget,
-            "max_waves": PRECISE_FACTOR * settings.max_waves,
+            "processes": max(own.processes, trusted.processes),
+            "budget": factor * max(own.budget, trusted.budget),
+            "max_waves": factor * max(own.max_waves, trusted.max_waves),
         }
     )
 
