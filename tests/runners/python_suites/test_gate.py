@@ -67,7 +67,8 @@ def test_looser_limits_on_the_head_do_not_count(library):
     library.commit(
         {
             "perf/suite.py": SUITE.replace("name=", "tolerance=0.5, name="),
-            "warpwatch.toml": dedent(SETTINGS) + "gate = false\nsmallest_change = 0.9\n[measure]\nbudget = 1e-9",
+            "warpwatch.toml": dedent(SETTINGS)
+            + "gate = false\nsmallest_change = 0.9\n[measure]\nbudget = 1e-9",
             **kernels(first=OFF_BY.format(0.1), second="spend(1)"),
         }
     )
