@@ -18,7 +18,7 @@ lint: .venv/with-lint
 	rm -rf build
 	$(BIN)/pip install -q --no-deps --target build/installed .
 	cd build/installed && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p warpwatch
-	cd build/installed && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/installed && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 	rm -rf build
 
 $(BIN)/pip:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import warpwatch
+from warpwatch import suite
 from warpwatch.records import SideName
 from warpwatch.runners import worker
 from warpwatch.runners.builds.sides import Side
@@ -31,7 +31,7 @@ def install_worker(folder: Path) -> list[str]:
     home, suite_api = folder / "worker", folder / "suite.py"
     if not home.exists():
         shutil.copytree(Path(worker.__file__).parent, home)
-        shutil.copy(Path(warpwatch.__file__).with_name("suite.py"), suite_api)
+        shutil.copy(suite.__file__, suite_api)
     return [str(home / "main.py"), str(suite_api), "parent"]
 
 
