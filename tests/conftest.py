@@ -16,9 +16,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def isolated_environment(monkeypatch, tmp_path_factory):
-    """No test sees the developer's cache, git settings or GitHub credentials."""
+    """No test sees the developer's cache, git settings, credentials or test runner."""
     for name in list(os.environ):
-        if name.startswith(("GITHUB_", "GH_", "GIT_", "WARPWATCH_")):
+        if name.startswith(("GITHUB_", "GH_", "GIT_", "WARPWATCH_", "PYTEST_XDIST_")):
             monkeypatch.delenv(name)
     scratch = tmp_path_factory.mktemp("state")
     gitconfig = scratch / "gitconfig"

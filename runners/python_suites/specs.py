@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from warpwatch.runners.worker.libraries import MODEL_MODULES
 from warpwatch.runners.worker.protocol import Message
 from warpwatch.settings.python_suite import (
     BuiltinSuiteSettings,
@@ -14,7 +15,6 @@ from warpwatch.settings.python_suite import (
 WorkerSuite = BuiltinSuiteSettings | PythonSuiteSettings
 
 _STACK_KEYS = {"models": "model", "skinny_gemm": "gemm", "layernorm": "layernorm"}
-_MODEL_MODULES = [f"transformers.models.{m}.modeling_{m}" for m in ("resnet", "bert", "llama")]
 _KERNEL_MODULES = ["torch", "triton"]
 _SETS_VARIABLES = re.compile(r"environ(\[|\.setdefault|\.update| \|=)|putenv")
 _HEAVY_IMPORTS = {
@@ -44,7 +44,7 @@ def preloads(suites: Sequence[WorkerSuite], stack: StackSettings, folder: Path) 
     for suite in suites:
         if isinstance(suite, BuiltinSuiteSettings):
             modules += ["torch"] if unset_stack_key(suite, stack) else _KERNEL_MODULES
-            modules += _MODEL_MODULES if _is_models(suite) else []
+            modules += MODEL_MODULES if _is_models(suite) else []
         elif (folder / suite.python).is_file():
             text = (folder / suite.python).read_text(errors="replace")
             imported = re.findall(r"^\s*(?:import|from) (\w+)", text, re.MULTILINE)

@@ -15,11 +15,11 @@ import threading
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
 from . import child, protocol
+from .libraries import import_libraries
 from .protocol import PARENT, Inbox, Message
 
 _POLL_SECONDS = 0.5
@@ -95,7 +95,7 @@ class _Parent:
         for name in modules:
             # A child that needs the module meets the same error, and reports it with its case.
             with suppress(Exception):
-                import_module(name)
+                import_libraries([name])
         _hash_triton()
         # Without a heavy import to save, a new interpreter is as quick and more independent.
         self._may_fork = any(name in sys.modules for name in modules) and _fork_is_safe()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -52,22 +53,35 @@ class Encode(_Task):
         return output.last_hidden_state, output.pooler_output
 
 
-class Prefill(Encode):
+class _Generate(_Task):
     unit = "tokens/s"
+
+    def __init__(self, model: Any, size: int) -> None:
+        super().__init__(model, size)
+        # transformers renamed this argument during version 5.
+        renamed = "cache" in inspect.signature(model.forward).parameters
+        self._cache_argument = "cache" if renamed else "past_key_values"
+
+    def _next_logits(self, tokens: Any, cache: Any) -> Any:
+        arguments = {self._cache_argument: cache, "use_cache": True, "logits_to_keep": 1}
+        return self.model(tokens, **arguments).logits
+
+
+class Prefill(_Generate):
+    def inputs(self, batch: int) -> tuple[Any, ...]:
+        return (self._tokens(batch, self.size),)
 
     def items(self, batch: int) -> int:
         return batch * self.size
 
     def forward(self, tokens: Any) -> Any:
-        output = self.model(tokens, use_cache=True, logits_to_keep=1)
-        cache = [(layer.keys, layer.values) for layer in output.past_key_values.layers]
-        return (output.logits, *(tensor for pair in cache for tensor in pair))
+        cache = transformers.DynamicCache()
+        logits = self._next_logits(tokens, cache)
+        return (logits, *(part for layer in cache.layers for part in (layer.keys, layer.values)))
 
 
-class Decode(_Task):
+class Decode(_Generate):
     """One token after a context. The cache is an input, so that every call does the same work."""
-
-    unit = "tokens/s"
 
     def inputs(self, batch: int) -> tuple[Any, ...]:
         config = self.model.config
@@ -79,7 +93,7 @@ class Decode(_Task):
         cache = transformers.DynamicCache()
         for layer in range(keys.shape[0]):
             cache.update(keys[layer], values[layer], layer)
-        return self.model(tokens, past_key_values=cache, use_cache=True).logits
+        return self._next_logits(tokens, cache)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from warpwatch import suite
 
 from ..accuracy import PRECISIONS
+from ..libraries import MODEL_MODULES, import_libraries
 from ..loading import find_function
 from ..protocol import Message
 from . import dtypes
@@ -30,6 +31,7 @@ def declare(spec: Message) -> None:
             f"the models need {' and '.join(missing)}; run `pip install torch transformers` "
             "in the environment that build.python names"
         )
+    import_libraries(MODEL_MODULES)
     import torch
 
     from .architectures import PRESETS

@@ -231,7 +231,7 @@ def test_commands_that_the_budget_leaves_out_are_listed(job):
     job.commit(SWEEP, {"bench.sh": SWEPT}, {"a": "b"})
     settings = job.repo.path / "warpwatch.toml"
     settings.write_text(settings.read_text().replace("wait = 0", "wait = 0\nbudget = 1e-9"))
-    job.run()
+    job.run(base=job.repo.commit())  # The head alone cannot shrink the budget.
     assert (job.calls, set(job.verdicts.values())) == ([], {"unsure"})
 
 

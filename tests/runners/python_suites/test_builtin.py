@@ -130,8 +130,8 @@ def test_models_and_sweeps_run_the_users_stack_or_say_that_they_do_not(tmp_path)
         def load(module, inputs):
             return lambda *args: clock.spend(50) or module(*args)
     """
-    # transformers imports any module named kernels, and ours would stop the sweep's clock.
-    files = {"warpwatch.toml": settings, "runtime.py": runtime, "kernels.py": ""}
+    # transformers would take the project's module named kernels for Hugging Face's.
+    files = {"warpwatch.toml": settings, "runtime.py": runtime, "kernels.py": "1 / 0"}
     library = Library(tmp_path, files)
 
     report = library.run("-k", "(resnet and batch=1) or 2x256x8-strided")
