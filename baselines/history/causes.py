@@ -31,7 +31,7 @@ def changes_of(series: Series, limits: Limits) -> list[Change]:
     steps = find_steps(rest, smallest)
     ramps = find_ramps(rest, steps, max(tolerance, smallest))
     steps = [s for s in steps if not any(r.first - SLACK <= s.at <= r.last + SLACK for r in ramps)]
-    _drop_disproved(confirmed, steps)
+    _reconcile(confirmed, steps)
     changes = [_explain_step(series, chain, step) for step in steps]
     for change, step in zip(changes, steps, strict=True):
         since = (change.at - known.at for known in confirmed if known.at < change.at)
@@ -64,17 +64,21 @@ def _confirmed_steps(series: Series, chain: Chain, smallest: float) -> list[Chan
     return changes
 
 
-def _drop_disproved(confirmed: list[Change], steps: list[Step]) -> None:
+def _reconcile(confirmed: list[Change], steps: list[Step]) -> None:
     """One report in a hundred may be wrong. The values then stay where they were, and taking
     its ratio out of them leaves a step of the opposite size. So does a new driver that makes up
-    for a real slowdown, and there the paired run stands."""
+    for a real slowdown, and there the paired run stands. A small remainder is only the error of
+    that one run's ratio, and no sign of the machine."""
     for change in [change for change in confirmed if not change.machine_changes]:
-        for step in steps:
-            near = step.earliest <= change.at <= step.latest
-            if near and abs(step.size + change.size) < abs(change.size) / 3:
+        for step in [step for step in steps if step.earliest <= change.at <= step.latest]:
+            if abs(step.size + change.size) < abs(change.size) / 3:
                 confirmed.remove(change)
-                steps.remove(step)
-                break
+            elif abs(step.size) < abs(change.size) / 3:
+                change.size += step.size
+            else:
+                continue
+            steps.remove(step)
+            break
 
 
 def _explain_step(series: Series, chain: Chain, step: Step) -> Change:

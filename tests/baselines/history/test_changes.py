@@ -133,6 +133,13 @@ def test_a_false_ratio_is_withdrawn_once_the_values_stay_put():
     assert changes_in(runs) == []
 
 
+def test_a_rough_ratio_of_a_large_step_is_no_change_of_the_machine():
+    runs = paired(step(20, 20, size=8))
+    runs[20].results[0].change = 1 / 5.5 - 1
+    (change,) = changes_in(runs)
+    assert (change.cause, change.change) == (Cause.CODE, pytest.approx(1 / 8 - 1, abs=0.005))
+
+
 def test_two_pushes_against_one_base_blame_only_the_first():
     runs = paired(step(20, 20))
     runs[21].base = commit(19)
