@@ -19,6 +19,7 @@ class DetectedSuite:
     name: str
     command: str
     results: str = ""
+    filter: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def _pytest_suites(pyproject: str) -> list[DetectedSuite]:
     if "pytest-benchmark" not in pyproject:
         return []
     command = "python -m pytest --benchmark-only --benchmark-json {out}/results.json"
-    return [DetectedSuite("pytest", command, "{out}/results.json")]
+    return [DetectedSuite("pytest", command, "{out}/results.json", "{names}")]
 
 
 def _cmake_suites(folder: Path) -> list[DetectedSuite]:
@@ -75,8 +76,15 @@ def _cmake_suites(folder: Path) -> list[DetectedSuite]:
                 results = "{out}/results.json"
                 suites[name] = DetectedSuite(name, f"{program} --json {results}", results)
             else:
-                suites[name] = DetectedSuite(name, f"{program} --benchmark_format=json")
+                suites[name] = _google_benchmark(name, program)
     return list(suites.values())[:MOST_SUITES]
+
+
+def _google_benchmark(name: str, program: str) -> DetectedSuite:
+    # The process is the sample, so the default half second a case only uses up the budget.
+    # Versions before 1.8 refuse a unit after the number.
+    command = f"{program} --benchmark_format=json --benchmark_min_time=0.02"
+    return DetectedSuite(name, command, filter="--benchmark_filter={regex}")
 
 
 def _text(path: Path) -> str:

@@ -21,6 +21,25 @@ GOOGLE_BENCHMARK = """
     BENCHMARK(sum<float, 4>)->Arg(1)->Iterations(20)->Repetitions(5);
     BENCHMARK_MAIN();
 """
+CMAKE_PROJECT = """
+    cmake_minimum_required(VERSION 3.10)
+    project(library CXX)
+    add_executable(bench bench.cc)
+    target_link_libraries(bench benchmark pthread)
+"""
+EXACT_TIMES = """
+    #include <benchmark/benchmark.h>
+    #include <cstdlib>
+    #include <fstream>
+    void take(benchmark::State& state, const char* name, double seconds) {
+      for (auto _ : state) state.SetIterationTime(seconds);
+      std::ofstream calls(std::getenv("CALLS"), std::ios::app);
+      calls << name << " " << state.iterations() * seconds << std::endl;
+    }
+    BENCHMARK_CAPTURE(take, steady, "steady", 0.1)->UseManualTime();
+    BENCHMARK_CAPTURE(take, slowed, "slowed", %g)->UseManualTime();
+    BENCHMARK_MAIN();
+"""
 GOOGLETEST = """
     #include <gtest/gtest.h>
     TEST(Gemm, Fp32) { EXPECT_EQ(1, 1); }
@@ -65,6 +84,24 @@ def test_google_benchmark_shows_a_slowdown(job):
     sources = ({"bench.cc": GOOGLE_BENCHMARK % count} for count in (1000, 200_000))
     job.commit(suite, *sources, top='[build]\ncommand = "c++ bench.cc -o bench -lbenchmark"')
     assert_much_slower(run(job)["sum<float, 4>/1/iterations:20/repeats:5"])
+
+
+def test_the_suite_that_init_writes_is_brief_and_repeats_only_the_cases_in_doubt(job):
+    require_library("benchmark")
+    require(shutil.which("cmake"), "CMake")
+    job.repo.commit({"CMakeLists.txt": CMAKE_PROJECT, "bench.cc": EXACT_TIMES % 0.1})
+    assert warpwatch("init", cwd=job.repo.path).returncode == 0
+    with (job.repo.path / "warpwatch.toml").open("a") as file:
+        file.write('[measure]\ndevice = "cpu"\nwait = 0\n')
+    job.repo.write({"bench.cc": EXACT_TIMES % 0.2})
+    job.run()
+    assert job.verdicts == {
+        "take/steady/manual_time": "unchanged",
+        "take/slowed/manual_time": "slower",
+    }
+    names, seconds = zip(*map(str.split, job.calls), strict=True)
+    assert names.count("steady") < names.count("slowed")
+    assert set(seconds) == {"0.1", "0.2"}
 
 
 def test_googletest_shows_a_new_failure(job):
