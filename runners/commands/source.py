@@ -157,10 +157,12 @@ class CommandSource:
         only: list[str] = []
         if stuck := line.stuck[side.name]:
             only = [name for key, name in line.names(side.name).items() if key not in stuck]
-        elif wave.doubtful is not None and not line.troubled:
+        elif not line.troubled:
             wanted = self._wanted(wave)
             known = line.cases[side.name] | line.checks[side.name]
-            only = list(dict.fromkeys(name for key, name in known.items() if wanted(key)))
+            # In the screen, the first process tells the names that -k picks among.
+            if wave.doubtful is not None or not all(map(wanted, known)):
+                only = list(dict.fromkeys(name for key, name in known.items() if wanted(key)))
         output = self._launch(line, side, wave, only, inspect=first and wave.number == 0)
         if self._suite.filter and (asked := set(only)):
             output.left_out = {k for k, name in line.names(side.name).items() if name not in asked}

@@ -45,6 +45,14 @@ def test_only_the_case_in_doubt_is_measured_again_and_under_each_sides_own_name(
     assert set(job.rows["b"].head.waves) == {0}
 
 
+def test_a_keyword_narrows_the_command_once_its_names_are_known(job):
+    rows = "a,1,ms", "b,1,ms"
+    job.commit(BENCH + 'filter = "--only {names}"', bench("base", *rows), bench("head", *rows))
+    assert job.run(keyword='"s/b"').verdicts == {"b": "unchanged"}
+    assert Counter(job.calls) == {"base": 1, "head": 1, "base --only b": 3, "head --only b": 3}
+    assert set(job.run(keyword="s").calls) == {"base", "head"}
+
+
 def test_a_crash_costs_only_the_cases_that_it_kept_from_being_printed(job):
     crash = bench("head", "a,1,ms", then="echo out of memory >&2; kill -SEGV $$")
     job.commit(BENCH, bench("base", "a,1,ms", "b,1,ms"), crash).run()
