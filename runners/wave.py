@@ -50,7 +50,9 @@ class Wave:
         self.deadline += seconds
 
     def title(self, suites: str) -> str:
-        return f"Remeasuring {suites} in fresh processes" if self.number else f"Measuring {suites}"
+        if not self.number:
+            return f"Measuring {suites}"
+        return f"Remeasuring {suites} in fresh processes, wave {self.number + 1}"
 
     def balanced_order(self, sides: Sequence[Sequence[T]]) -> list[T]:
         """Interleave the sides' items in random order, each side first equally often."""

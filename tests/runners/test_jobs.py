@@ -117,3 +117,12 @@ def test_stored_history_spares_the_base_except_for_suspects(tmp_path):
     assert not report.rows["second"]["confirmed"]
     assert {kernel for _, kernel in library.entries()} == {"first"}
     assert "the commit that this code stands on" in report.rates
+
+
+def test_progress_tells_the_waves_apart(tmp_path):
+    library = Library(tmp_path)
+    library.write(kernels(first="1 / 0"))
+
+    progress = library.warpwatch("run").stderr
+
+    assert "in fresh processes, wave 2" in progress
