@@ -179,12 +179,7 @@ def _problems(comparison: Comparison) -> list[str]:
 def _advice(
     comparison: Comparison, sensitivities: list[Sensitivity], settings: MeasureSettings
 ) -> list[str]:
-    advice = [
-        f"{each.suite}/{each.worst_case} can hide a slowdown beyond its tolerance. Give it more "
-        "work a call, or a [[rule]] with a wider tolerance or gate = false."
-        for each in sensitivities
-        if each.worst > each.tolerance
-    ]
+    advice = [_against_noise(each) for each in sensitivities if each.worst > each.tolerance]
     if advice:
         advice.append(
             f"Raise measure.processes to {2 * settings.processes}, which narrows every interval "
@@ -200,6 +195,18 @@ def _advice(
             f"{failing[0].key.name}, and so cannot catch a loss. Fix them, or set a tolerance."
         )
     return [*advice, *comparison.notes]
+
+
+def _against_noise(found: Sensitivity) -> str:
+    if found.cases > 2 and found.typical > found.tolerance:
+        return (
+            f"At least half of the {found.cases} cases of {found.suite} can hide a slowdown beyond "
+            "their tolerance. Use a quieter machine, or give the suite a wider tolerance."
+        )
+    return (
+        f"{found.suite}/{found.worst_case} can hide a slowdown beyond its tolerance. Give it more "
+        "work a call, or a [[rule]] with a wider tolerance or gate = false."
+    )
 
 
 def _title(row: Row | AccuracyRow) -> str:

@@ -3,6 +3,7 @@
 import json
 
 from tests.runners.python_suites.library import SUITE, Library, kernels
+from tests.support import Repo, warpwatch
 
 VARIANTS = """
     [build]
@@ -28,6 +29,21 @@ def test_doctor_tells_the_smallest_change_and_names_the_noisy_case(tmp_path):
     assert 0.02 <= suite["typical"] < 0.05 < suite["worst"]
     assert suite["worst_case"] == "second"
     assert "own/second can hide" in found["advice"][0]
+
+
+def test_doctor_blames_no_single_case_where_all_are_noisy(tmp_path):
+    # Each call takes the next of three times, so neither side is favoured for long.
+    bench = """
+        echo >> calls; time=$((10 + $(wc -l < calls) % 3 * 5))
+        echo case,value,unit; for name in a b c; do echo $name,$time,ms; done
+    """
+    settings = '[measure]\ndevice = "cpu"\nwait = 0\n[[suite]]\nname = "s"\ncommand = "sh bench.sh"'
+    repo = Repo(tmp_path)
+    repo.commit({"warpwatch.toml": settings, "bench.sh": bench})
+
+    found = json.loads(warpwatch("doctor", "--format", "json", cwd=repo.path).stdout)
+
+    assert found["advice"][0].startswith("At least half of the 3 cases of s can hide")
 
 
 def test_doctor_passes_a_sound_project_and_reports_what_is_broken(tmp_path):
