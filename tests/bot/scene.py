@@ -33,9 +33,9 @@ class Step:
     outputs: dict
 
 
-def side(times, commit=None, device="H100", errors=None):
+def side(times, commit=None, device="H100", errors=None, seed=0):
     """A run of three waves of four processes, each within 0.2% of its time in ms."""
-    noise = random.Random(zlib.crc32(repr((times, device)).encode()))
+    noise = random.Random(zlib.crc32(repr((seed, times, device)).encode()))
     labels = list(range(12))
     cases = [
         Case(
