@@ -3,7 +3,6 @@
 import signal
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import NoReturn
 
 import click
@@ -36,8 +35,7 @@ def cli() -> None:
 
 
 for _name in _COMMANDS:
-    if find_spec(f"warpwatch.cli.{_name}"):
-        cli.add_command(getattr(import_module(f"warpwatch.cli.{_name}"), _name))
+    cli.add_command(getattr(import_module(f"warpwatch.cli.{_name}"), _name))
 
 
 def main() -> NoReturn:
