@@ -8,6 +8,8 @@ from itertools import count
 
 from warpwatch.records import Case, CaseKey, Check, Run, SideName
 
+_DESCRIPTION = ("unit", "better", "timer", "cache", "bytes", "flops", "precision", "items")
+
 
 class Ledger:
     def __init__(self, runs: dict[SideName, Run], device: str | None) -> None:
@@ -27,7 +29,7 @@ class Ledger:
         """Record one process's samples of one figure, with a round label for each."""
         case = self._case(side, sampled.key, sampled.figure)
         if not case.values:
-            for name in ("unit", "better", "timer", "cache", "bytes"):
+            for name in _DESCRIPTION:
                 setattr(case, name, getattr(sampled, name))
         case.attempts += 1
         case.values += sampled.values

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from warpwatch.gate import Gate
+from warpwatch.profiles import Profile
 from warpwatch.units import Better
 
 SideName = Literal["base", "head"]
@@ -73,10 +74,18 @@ class Case:
     """`warm` or `cold`."""
     bytes: float | None = None
     """Bytes that one call must move."""
+    flops: float | None = None
+    """Floating-point operations that one call must do."""
+    precision: str | None = None
+    """The arithmetic of those operations, such as `fp16`."""
+    items: float | None = None
+    """What one call processes, which turns a rate back into a time."""
     metrics: dict[str, Metric] = field(default_factory=dict)
     """Other figures. Sweeps give `N`, the length that is reduced, and `Outputs`."""
     solution: str | None = None
     """The kernel that a tuner chose. It is no part of the case's identity."""
+    profile: Profile | None = None
+    """On the main figure only."""
 
     @property
     def key(self) -> CaseKey:
@@ -111,11 +120,26 @@ class Check:
 
 
 @dataclass
+class Peaks:
+    """The best that the device did in this job, on work made for the purpose."""
+
+    bandwidth: float
+    """Bytes read and written in a second, by a copy far larger than the cache."""
+    cache_bytes: float
+    matrix_rates: dict[str, float] = field(default_factory=dict)
+    """Floating-point operations in a second, for the precisions that the cases use."""
+    launch_floors: dict[str, float] = field(default_factory=dict)
+    """Seconds for a kernel that does next to nothing, for the timers that the cases use."""
+    on_gpu: bool = True
+
+
+@dataclass
 class Device:
     model: str
     driver: str | None = None
     telemetry: dict[str, Metric] = field(default_factory=dict)
     """Clocks, temperature and the like, summarised over the run."""
+    peaks: Peaks | None = None
 
 
 @dataclass

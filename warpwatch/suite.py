@@ -24,6 +24,7 @@ class Workload:
     reference: called with `args` in higher precision; returns what `function` should.
     promote:   False hands `args` to the reference as they are.
     bytes:     what one call must read and write. The report then shows bandwidth.
+    flops:     the floating-point operations that one call must do.
     items:     what one call processes. The result is then a rate, in `unit`.
     metrics:   other figures to keep with the result.
     """
@@ -35,6 +36,7 @@ class Workload:
         reference: Callable[..., Any] | None = None,
         promote: bool = True,
         bytes: float | None = None,
+        flops: float | None = None,
         items: float | None = None,
         unit: str = "items/s",
         metrics: Mapping[str, float] | None = None,
@@ -46,6 +48,7 @@ class Workload:
         self.reference = reference
         self.promote = promote
         self.bytes = None if bytes is None else float(bytes)
+        self.flops = None if flops is None else float(flops)
         self.items = None if items is None else float(items)
         self.unit = unit
         self.metrics = {name: float(value) for name, value in (metrics or {}).items()}
