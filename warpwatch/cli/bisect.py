@@ -23,7 +23,7 @@ def bisect(good: str, bad: str, keyword: str, config: Path | None, output_format
     Exit status: 0 a commit or a range was found, 2 bad input,
     3 BAD is not slower than GOOD, or one of them does not build.
     """
-    from warpwatch.cli.history_output import show_document
+    from warpwatch.cli.output import show_document
     from warpwatch.cli.progress import terminal_progress
     from warpwatch.reports.history.bisection import bisection_document
     from warpwatch.runners import bisect as bisecting

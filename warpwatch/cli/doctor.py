@@ -18,7 +18,7 @@ def doctor(keyword: str, config: Path | None, output_format: str) -> None:
     Exits with 0 if all is well, 2 for a mistake in the settings, and 3 for any other problem.
     """
     from warpwatch.baselines.comparison import compare_runs
-    from warpwatch.cli.history_output import show_document
+    from warpwatch.cli.output import show_document
     from warpwatch.cli.progress import terminal_progress
     from warpwatch.errors import WarpwatchError
     from warpwatch.reports.diagnosis import diagnose

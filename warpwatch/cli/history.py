@@ -1,5 +1,6 @@
 """`warpwatch history`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
@@ -57,7 +58,6 @@ def add(
     from warpwatch.baselines.history.importers import is_history
     from warpwatch.baselines.history.recording import entries_of
     from warpwatch.baselines.history.store import Store
-    from warpwatch.cli.history_output import tell
     from warpwatch.cli.history_scope import Scope
     from warpwatch.reports.history.wording import short
     from warpwatch.runners.readers import read_file
@@ -83,7 +83,7 @@ def add(
     for entry in entries:
         entry.device = entry.device or device
     what = f"the run of {short(entries[0].commit)} on {branch}"
-    tell(f"Stored {what}." if store.add(branch, entries) else f"The store already has {what}.")
+    _tell(f"Stored {what}." if store.add(branch, entries) else f"The store already has {what}.")
 
 
 @history.command("import", short_help="Bring in an existing history.")
@@ -108,19 +108,20 @@ def import_(
     """
     from warpwatch.baselines.history.importers import read_history
     from warpwatch.baselines.history.store import Store
-    from warpwatch.cli.history_output import tell, warn
     from warpwatch.cli.history_scope import Scope
     from warpwatch.reports.numbers import counted
 
     store = Store(folder)
     branch = Scope(config).branch_to_write(store, branch)
     imported = read_history(file, device=device, suite=suite)
-    warn(imported.notes)
+    _warn(imported.notes)
     entries = imported.entries
     added = store.add(branch, entries)
     values = sum(result.value is not None for entry in entries for result in entry.results)
     known = f"; {len(entries) - added:,} were there already" if added < len(entries) else ""
-    tell(f"Imported {counted(len(entries), 'run')} of {branch}, {counted(values, 'value')}{known}.")
+    _tell(
+        f"Imported {counted(len(entries), 'run')} of {branch}, {counted(values, 'value')}{known}."
+    )
 
 
 @history.command(short_help="List the change points.")
@@ -145,8 +146,8 @@ def changes(
     from warpwatch.baselines.history.importers import read_history
     from warpwatch.baselines.history.series import tracks_of
     from warpwatch.baselines.history.store import Store
-    from warpwatch.cli.history_output import show_document, warn
     from warpwatch.cli.history_scope import Scope, selected
+    from warpwatch.cli.output import show_document
     from warpwatch.reports.history.changes import changes_document
     from warpwatch.reports.numbers import counted
     from warpwatch.selection import selector
@@ -156,14 +157,14 @@ def changes(
         file, folder = None, file
     if file and not folder:
         imported = read_history(file)
-        warn(imported.notes)
+        _warn(imported.notes)
         tracks = tracks_of(imported.entries, scope.gate.aliases, selector(keyword))
         tracks, source = selected(tracks, keyword, device), file.name
     elif folder and not file:
         store = Store(folder)
         source = scope.branch(store, branch)
         tracks = scope.tracks(store, [source], keyword, device)
-        warn(store.damaged.values())
+        _warn(store.damaged.values())
     else:
         raise click.UsageError("Give either FILE or --store.")
     found = find_changes(tracks, scope.gate)
@@ -194,7 +195,6 @@ def plot(
     If more match, those that changed last are drawn.
     """
     from warpwatch.baselines.history.store import Store
-    from warpwatch.cli.history_output import tell, warn
     from warpwatch.cli.history_scope import Scope
     from warpwatch.reports.history.plots import trend_picture
 
@@ -202,13 +202,13 @@ def plot(
         raise WarpwatchError(f"{out}: the image's name must end in .png or .svg. Rename it.")
     scope, store = Scope(config), Store(folder)
     tracks = scope.tracks(store, [scope.branch(store, branch)], keyword, device, last)
-    warn(store.damaged.values())
+    _warn(store.damaged.values())
     image = trend_picture(tracks, scope.gate, "svg" if out.suffix.lower() == ".svg" else "png")
     if image is None:
         raise NoResultError(f"{folder}: the history has no values to draw. Add a run that has.")
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_bytes(image)
-    tell(f"Wrote {out}")
+    _tell(f"Wrote {out}")
 
 
 @history.command(short_help="Write the trend site.")
@@ -220,7 +220,6 @@ def plot(
 def site(folder: Path, out: Path, title: str, branch: str | None, config: Path | None) -> None:
     """Write a static site that opens from disk or from any web server."""
     from warpwatch.baselines.history.store import Store
-    from warpwatch.cli.history_output import tell, warn
     from warpwatch.cli.history_scope import Scope
     from warpwatch.reports.history.site import write_site
 
@@ -228,9 +227,9 @@ def site(folder: Path, out: Path, title: str, branch: str | None, config: Path |
     first = scope.branch(store, branch)
     branches = [branch] if branch else sorted(store.branches(), key=lambda name: name != first)
     tracks = scope.tracks(store, branches)
-    warn(store.damaged.values())
+    _warn(store.damaged.values())
     write_site(tracks, out, scope.gate, title=title, unread=list(store.damaged))
-    tell(f"Open {out / 'index.html'}")
+    _tell(f"Open {out / 'index.html'}")
 
 
 @history.command(short_help="Write the history as a CSV table.")
@@ -241,10 +240,20 @@ def export(folder: Path, out: Path | None, branch: str | None) -> None:
     """Write every stored value as a CSV table, which `import` takes back."""
     from warpwatch.baselines.history.export import write_csv
     from warpwatch.baselines.history.store import Store
-    from warpwatch.cli.history_output import warn
 
     store = Store(folder)
     branches = store.require(branch)
     with click.open_file(out or "-", "w", encoding="utf-8") as file:
         write_csv(store, branches, file)
-    warn(store.damaged.values())
+    _warn(store.damaged.values())
+
+
+def _tell(message: str) -> None:
+    from warpwatch.reports.escaping import log_line
+
+    click.echo(log_line(message), err=True)
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        _tell(f"Warning: {message}")

@@ -4,6 +4,7 @@ import io
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import click
 from rich.console import Console
@@ -11,6 +12,7 @@ from rich.console import Console
 from warpwatch.baselines.results import Comparison
 from warpwatch.reports.accuracy import accuracy_document
 from warpwatch.reports.comments import fitted, rate_comment
+from warpwatch.reports.document import Document
 from warpwatch.reports.folder import json_text, write_folder, write_variants_folder
 from warpwatch.reports.rates import rate_document
 from warpwatch.reports.terminal import print_document, print_headline
@@ -52,6 +54,16 @@ def show_variants(
         if out is not None:
             write_variants_folder(variants, out)
             _point_to(out)
+
+
+def show_document(document: Document, data: dict[str, Any], output_format: str) -> None:
+    """`data` says the same as the document, for JSON."""
+    if output_format == "json":
+        click.echo(json_text(data), nl=False)
+    elif output_format == "markdown":
+        click.echo(fitted(document, limit=None).encode(), nl=False)
+    else:
+        print_document(result_console(), document)
 
 
 def result_console() -> Console:
