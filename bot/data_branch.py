@@ -1,7 +1,10 @@
 """The branch that holds the store and the comments' pictures, through git alone.
 
-Files are only ever added, under names that come from their content. So a writer that loses a race
-puts its files on the new tip and tries again, and nobody needs a lock or a force push.
+Files have names that come from their content. So a writer that loses a race puts its files on the
+new tip and tries again, and nobody needs a lock or a force push.
+
+A picture stays only in the commit that added it, which its address names. Every job fetches the
+tip, and would otherwise fetch the pictures of all pull requests so far.
 """
 
 import base64
@@ -25,9 +28,11 @@ _TIMEOUT = 600
 _TIP = "refs/warpwatch/tip"
 _README = """# warpwatch's data
 
-`runs/` is the benchmark history, and `images/` holds the pictures in pull request comments.
-Read it with `warpwatch history changes --store .`. Squashing this branch breaks those pictures.
+`runs/` is the benchmark history. Read it with `warpwatch history changes --store .`.
+Pull request comments show pictures from this branch's commits, so squashing it breaks them.
 """
+_PICTURES = f":(glob)images/{'[0-9a-f]' * 2}/{'[0-9a-f]' * 18}.png"
+"""Exact, since the branch may have other uses, and other images."""
 _SETTINGS = {
     "user.name": "github-actions[bot]",
     "user.email": "41898282+github-actions[bot]@users.noreply.github.com",
@@ -56,6 +61,7 @@ class DataBranch:
         self._header = token and base64.b64encode(f"x-access-token:{token}".encode()).decode()
         self._secrets = [secret for secret in (token, self._header) if secret]
         self._env = self._environment(scratch / "git")
+        self._pictures: list[str] = []
         self.tip: str | None = None
         """The commit that `folder` shows, or None while the branch does not exist."""
 
@@ -65,6 +71,7 @@ class DataBranch:
         path = f"images/{digest[:2]}/{digest[2:20]}.png"
         (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / path).write_bytes(png)
+        self._pictures.append(path)
         return path
 
     def publish(self, message: str) -> str | None:
@@ -89,6 +96,7 @@ class DataBranch:
         paths = [path for path in changed.split("\0") if (self.folder / path).is_file()]
         if not paths:
             return self.tip
+        paths += self._pictures
         if self.tip is None:
             (self.folder / "README.md").write_text(_README)
             paths.append("README.md")
@@ -107,6 +115,7 @@ class DataBranch:
 
     def _push(self, paths: list[str], message: str) -> str:
         self._git("read-tree", *(("--reset", self.tip) if self.tip else ("--empty",)))
+        self._git("rm", "-q", "--cached", "--force", "--ignore-unmatch", "--", _PICTURES)
         self._git("update-index", "--add", "-z", "--stdin", stdin="\0".join(paths))
         tree = self._git("write-tree")
         # A push whose answer was lost has arrived all the same.

@@ -99,6 +99,21 @@ def test_an_image_arrives_intact_at_an_address_for_private_repositories(remote):
     assert image_url("https://example.invalid/o/r.git", tip, path) == expected
 
 
+def test_a_picture_stays_at_its_address_but_later_jobs_do_not_fetch_it(remote):
+    def show(*pictures):
+        with data_branch(remote.url, NAME) as data:
+            (data.folder / "images").mkdir(exist_ok=True)
+            (data.folder / "images/logo.png").write_bytes(b"not ours")
+            paths = list(map(data.add_image, pictures))
+            tip = data.publish("Add plots")
+        return [f"{tip}:{path}" for path in paths]
+
+    addresses = [*show(b"one", b"two"), *show(b"two", b"three")]
+    remote.add(1)
+    assert [remote.git("show", at) for at in addresses] == [b"one", b"two", b"two", b"three"]
+    assert remote.git("ls-tree", "-r", "--name-only", NAME, "images") == b"images/logo.png\n"
+
+
 def test_a_refusal_gives_its_cause_and_the_next_step(remote):
     remote.hook("pre-receive", "echo protected branch >&2; exit 1")
     with pytest.raises(WarpwatchError, match=r"protected branch.*contents: write"):
