@@ -78,7 +78,7 @@ def _store(history: History, branch: str, entries: list[Entry], gate: Gate) -> N
     add_to_summary(fitted(document, limit=SUMMARY_CHANGES))
     say(f"Stored {commit} on the branch {history.settings.history.data_branch}.")
     for problem in list(store.damaged.values())[:5]:
-        say(problem.replace(f"{history.data.folder}/", ""))
+        say(history.as_on_branch(problem))
 
 
 def _publish_site(history: History, gate: Gate, site: Path | None) -> None:

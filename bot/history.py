@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
-from warpwatch.baselines.history.baseline import last_measured, stored_baselines
-from warpwatch.baselines.history.entries import Entry
+from warpwatch.baselines.history.baseline import stored_baselines
+from warpwatch.baselines.history.chain import last_measured
 from warpwatch.baselines.history.store import Store, nearest
 from warpwatch.bot.api import Api
 from warpwatch.bot.data_branch import DataBranch, data_branch, image_url
@@ -15,9 +15,8 @@ from warpwatch.records import Run
 from warpwatch.settings import Settings
 from warpwatch.workflow_names import ProjectNames
 
-PARTIAL_RUNS_SKIPPED = 3
-"""A runner that stays dead must not hold the base back for ever."""
 _FURTHER_BACK = 20
+"""Commits listed beyond each device's nearest run, in case its file is damaged."""
 
 Picture = tuple[str, bytes]
 """A title and a PNG."""
@@ -33,25 +32,16 @@ class History:
     def baselines(self, branch: str, commit: str) -> list[Run]:
         """For code that stands on `commit`: one stored base run a device."""
         ancestors = self._ancestors(branch, commit)
-        return stored_baselines(self.store, branch, ancestors, self.settings.aliases)
+        runs = stored_baselines(self.store, branch, ancestors, self.settings.aliases)
+        return [replace(run, notes=list(map(self.as_on_branch, run.notes))) for run in runs]
 
     def last_measured(self, branch: str, commit: str) -> str | None:
-        """`commit` or an ancestor. One that lost a shard would leave a hole in those cases."""
-        line = self._ancestors(branch, commit)
-        latest = candidate = last_measured(self.store, branch, line)
-        for _ in range(PARTIAL_RUNS_SKIPPED + 1):
-            if candidate is None:
-                break
-            entries = self.entries(branch, candidate)
-            whole = {entry.device for entry in entries if not entry.partial}
-            if whole and all(entry.device in whole for entry in entries):
-                return candidate
-            candidate = last_measured(self.store, branch, line[line.index(candidate) + 1 :])
-        return latest
+        """`commit` or an ancestor."""
+        return last_measured(self.store, branch, self.api.first_parents(commit))
 
-    def entries(self, branch: str, commit: str) -> list[Entry]:
-        listings = (item for device in self.store.listings(branch) for item in device)
-        return list(self.store.read(item for item in listings if commit.startswith(item.commit)))
+    def as_on_branch(self, message: str) -> str:
+        """With the paths that its reader can find, since the checkout is gone by then."""
+        return message.replace(f"{self.data.folder}/", "")
 
     def show(self, pictures: Sequence[Picture], message: str) -> list[tuple[str, str]]:
         """Push the pictures. Returns their titles and addresses."""
@@ -61,7 +51,6 @@ class History:
         return [(title, image_url(repository, commit or "", path)) for title, path in paths]
 
     def _ancestors(self, branch: str, commit: str) -> list[str]:
-        """Along first parents, and little further than every device's latest run."""
         line: list[str] = []
         sought, ancestors = self.store.listings(branch), self.api.first_parents(commit)
         while sought and (batch := list(islice(ancestors, _FURTHER_BACK))):

@@ -17,9 +17,6 @@ from warpwatch.gate import Gate
 from warpwatch.records import Case, CaseKey, Check, Device, Run
 from warpwatch.units import parse_unit
 
-_RETIRED = 10
-"""A device that has missed this many commits more than another no longer holds the base back."""
-
 
 def stored_baselines(
     store: Store, branch: str, ancestors: Sequence[str], aliases: Mapping[str, str] | None = None
@@ -108,17 +105,6 @@ def with_paired(stored: tuple[Run, Run], paired: tuple[Run, Run]) -> tuple[Run, 
         base.notes.append(f"The suspects stay unconfirmed, as the base failed: {cause}")
     head.device_seconds = (head.device_seconds or 0) + (new.device_seconds or 0) or None
     return base, head
-
-
-def last_measured(store: Store, branch: str, ancestors: Sequence[str]) -> str | None:
-    """The commit to measure a push against: the last one measured on the device that is furthest
-    behind, so that no chain of ratios has a hole. `ancestors` starts with the push's parent."""
-    distances = []
-    for listings in store.listings(branch):
-        if found := nearest(listings, ancestors):
-            distances.append(found[0])
-    recent = [distance for distance in distances if distance < min(distances) + _RETIRED]
-    return ancestors[max(recent)] if recent else None
 
 
 def _same_machine(one: Device, other: Device) -> bool:

@@ -1,14 +1,20 @@
 """The chain of paired ratios: what the code alone did from each run to the next."""
 
 import math
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import tee
 
 import numpy as np
 
 from warpwatch.baselines.history.series import Series
 from warpwatch.baselines.history.steps import Floats
+from warpwatch.baselines.history.store import Listing, Store, runs_along
 
 _Z = 2.0
+_RUNS_PASSED_OVER = 3
+"""A runner that stays dead, or was retired, must not hold the base back for ever."""
 
 
 @dataclass
@@ -45,3 +51,33 @@ def chain_of(series: Series) -> Chain:
             variances[index] = errors[index] ** 2 + sum(variances[base + 1 : index])
         latest[run.commit] = index
     return Chain(np.array(links), np.array(variances))
+
+
+def last_measured(store: Store, branch: str, ancestors: Iterable[str]) -> str | None:
+    """The base that leaves no case's chain a hole: the nearest of `ancestors` that every device
+    in use measured whole. Failing that, the nearest that has any run."""
+    recent = _recent_runs(store, branch, ancestors)
+    in_use = {run.device_folder for runs in recent.values() for run in runs}
+    for commit, runs in recent.items():
+        whole = (run for run in runs if any(not entry.partial for entry in store.read([run])))
+        if {run.device_folder for run in whole} == in_use:
+            return commit
+    return next(iter(recent), None)
+
+
+def _recent_runs(store: Store, branch: str, ancestors: Iterable[str]) -> dict[str, list[Listing]]:
+    """Takes no more of `ancestors` than it needs, since they may cost API calls."""
+    listings = [listing for device in store.listings(branch) for listing in device]
+    if not listings:
+        return {}
+    recent, unseen, passed_over = {}, len(listings), 0
+    commits, sought = tee(ancestors)
+    for commit, runs in zip(commits, runs_along(listings, sought), strict=True):
+        if runs:
+            recent[commit] = runs
+            unseen -= len(runs)
+            # A commit that was measured again counts again, or a quiet branch would never move on.
+            passed_over += max(Counter(run.device_folder for run in runs).values())
+            if not unseen or passed_over > _RUNS_PASSED_OVER:
+                break
+    return recent

@@ -40,6 +40,10 @@ class Listing:
     digest: str
     path: Path
 
+    @property
+    def device_folder(self) -> Path:
+        return self.path.parent
+
 
 class Store:
     def __init__(self, folder: Path) -> None:
@@ -79,9 +83,6 @@ class Store:
         """The branch's runs, oldest first, in one list a device."""
         found = map(self._list, _folders(self.folder / _RUNS / _part(branch)))
         return [listings for listings in found if listings]
-
-    def device_listings(self, branch: str, device: str | None) -> list[Listing]:
-        return self._list(self._device_folder(branch, device))
 
     def read(self, listings: Iterable[Listing]) -> Iterator[Entry]:
         """The entries that can be read. The others go to `damaged`."""
@@ -131,14 +132,22 @@ class Store:
         return added
 
 
+def runs_along(listings: Sequence[Listing], commits: Iterable[str]) -> Iterator[list[Listing]]:
+    """For each commit, its runs, oldest first. An imported one may abbreviate its commit."""
+    named: dict[str, list[Listing]] = {}
+    for listing in listings:
+        named.setdefault(listing.commit, []).append(listing)
+    lengths = {len(name) for name in named if _ABBREVIATED.fullmatch(name)}
+    for commit in commits:
+        names = {_part(commit), *(commit[:length] for length in lengths)}
+        yield sorted(listing for name in names for listing in named.get(name, ()))
+
+
 def nearest(listings: Sequence[Listing], ancestors: Sequence[str]) -> tuple[int, int] | None:
     """The place in `ancestors` of the first with a run, and that of its last run in `listings`."""
-    places = {listing.commit: place for place, listing in enumerate(listings)}
-    lengths = {len(commit) for commit in places if _ABBREVIATED.fullmatch(commit)}
-    for distance, ancestor in enumerate(ancestors):
-        names = (_part(ancestor), *(ancestor[:length] for length in lengths))
-        if found := [places[name] for name in names if name in places]:
-            return distance, max(found)
+    for distance, runs in enumerate(runs_along(listings, ancestors)):
+        if runs:
+            return distance, listings.index(runs[-1])
     return None
 
 

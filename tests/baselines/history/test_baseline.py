@@ -13,12 +13,12 @@ from tests.history_support import (
 from warpwatch.baselines.comparison import compare_runs
 from warpwatch.baselines.history.baseline import (
     baseline_for,
-    last_measured,
     stored_baselines,
     suspects,
     why_no_baseline,
     with_paired,
 )
+from warpwatch.baselines.history.chain import last_measured
 from warpwatch.baselines.history.entries import CheckResult
 from warpwatch.baselines.history.recording import entries_of
 from warpwatch.baselines.history.store import Store
@@ -185,8 +185,24 @@ def test_one_stored_run_gives_a_plain_band():
     assert [judged([100], time) for time in (104, 107, 93)] == ["unchanged", "slower", "faster"]
 
 
-def test_a_push_is_measured_against_the_last_commit_of_every_device_in_use(store):
+def test_a_push_is_measured_against_the_last_commit_that_every_device_in_use_has(store):
     assert last_measured(store, "develop", ancestors(41)) == commit(39)
     assert last_measured(store, "main", ancestors(41)) is None
     store.add("develop", [entry(2, {"a": 1}, device="V100"), entry(37, {"a": 1}, device="H200")])
     assert last_measured(store, "develop", ancestors(41)) == commit(37)
+    store.add("develop", [entry(40, {"a": 1}, device="H200")])
+    assert last_measured(store, "develop", ancestors(41)) == commit(37)
+
+
+def test_a_device_that_missed_one_large_push_is_still_in_use(store):
+    store.add("develop", [entry(39, {"a": 1}, device="H200"), entry(90, {"a": 1})])
+    assert last_measured(store, "develop", ancestors(90)) == commit(39)
+
+
+def test_a_retired_device_does_not_have_a_quiet_branch_measured_every_night(store):
+    store.add("develop", [entry(38, {"a": 1}, device="V100")])
+    bases = []
+    for night in range(4):
+        bases.append(last_measured(store, "develop", ancestors(39)))
+        store.add("develop", [entry(39, {"a": night + 1})])
+    assert bases == [commit(38)] * 3 + [commit(39)]
