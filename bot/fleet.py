@@ -42,6 +42,10 @@ class Take(NamedTuple):
         return cls(int(match[1]), int(match[2]), match[3]) if match else None
 
     @property
+    def runner(self) -> str:
+        return self.shard.rpartition("-")[0]
+
+    @property
     def name(self) -> str:
         return f"{self.run_id}-{self.attempt}-{self.shard}"
 

@@ -95,9 +95,7 @@ def judge_fleet(
         for shard in expected
         if shard.id not in whole
     ]
-    sides = list(parts.values())
-    if baselines:
-        sides = with_baselines(sides, baselines, complete=not lost)
+    sides = with_baselines(parts, baselines, complete=not lost) if baselines else [*parts.values()]
     judgement = judge(subject, sides, settings, [*lost, *missing], _rerun_notes(parts, expected))
     judgement.partial = _partial_devices(parts, expected)
     return judgement
@@ -137,8 +135,7 @@ def _partial_devices(parts: dict[Take, Sides], expected: Sequence[Shard]) -> set
         if not (sides.keyword or sides.head.missing or build_failed(sides.head))
     }
     runners = {shard.runner.name for shard in expected if shard.id not in whole}
-    short = {shard.id for shard in expected if shard.runner.name in runners}
-    heads = (sides.head for take, sides in parts.items() if take.shard in short)
+    heads = (sides.head for take, sides in parts.items() if take.runner in runners)
     return {device.model for head in heads for device in head.devices}
 
 

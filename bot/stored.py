@@ -1,9 +1,10 @@
 """With `baseline = "stored"`, puts the store's own baselines in place of the artifacts' copies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from warpwatch.baselines.history.baseline import baseline_for
+from warpwatch.bot.fleet import Take
 from warpwatch.bot.sides import Sides
 from warpwatch.errors import WarpwatchError
 from warpwatch.gate import Gate
@@ -13,20 +14,23 @@ Baselines = Callable[[], Sequence[Run]]
 """Gives a stored base run for each device that has one."""
 
 
-def with_baselines(parts: Sequence[Sides], baselines: Baselines, complete: bool) -> list[Sides]:
+def with_baselines(
+    takes: Mapping[Take, Sides], baselines: Baselines, complete: bool
+) -> list[Sides]:
     """A shard cannot tell that a case was removed, but a `complete` fleet can."""
+    parts = takes.values()
     if not any(part.is_stored for part in parts):
         return list(parts)
     try:
         known, trouble = baselines(), "None fits the device and driver now. Comment /perf."
     except WarpwatchError as error:
         known, trouble = [], str(error)
-    measured = {key for part in parts for key in _keys(part.head)}
+    measured = {(take.runner, key) for take, part in takes.items() for key in _keys(part.head)}
     paired = {(_model(part), key) for part in parts for key in _paired(part)}
     # Of each device's parts, one lists the removed cases.
     listers = {_model(part): part for part in parts if part.is_stored and complete}
 
-    def rebased(part: Sides) -> Sides:
+    def rebased(take: Take, part: Sides) -> Sides:
         model, own = _model(part), _paired(part)
         # Samples that were taken without the base would only blur a paired verdict.
         cases = [
@@ -37,7 +41,9 @@ def with_baselines(parts: Sequence[Sides], baselines: Baselines, complete: bool)
         keys = {key for key in _keys(part.head) if (model, key) not in paired}
 
         def selects(key: CaseKey) -> bool:
-            return key in keys or (listers.get(model) is part and key not in measured)
+            return key in keys or (
+                listers.get(model) is part and (take.runner, key) not in measured
+            )
 
         base = Run()  # A head that does not build names no device.
         if part.head.devices:
@@ -48,7 +54,7 @@ def with_baselines(parts: Sequence[Sides], baselines: Baselines, complete: bool)
         base.notes += part.base.notes[1:]  # The first names the copy's commit.
         return replace(part, base=base, head=replace(part.head, cases=cases))
 
-    return [rebased(part) if part.is_stored else part for part in parts]
+    return [rebased(take, part) if part.is_stored else part for take, part in takes.items()]
 
 
 def _model(part: Sides) -> str | None:

@@ -7,6 +7,7 @@ import pytest
 from tests.bot import library
 from tests.bot.scene import SETTINGS, TIMES, side
 from tests.support import warpwatch
+from warpwatch.bot.data_branch import data_branch
 from warpwatch.runfile import dump_run
 
 STORED = f'baseline = "stored"\n{SETTINGS}'
@@ -120,6 +121,26 @@ def test_a_large_fleet_finds_a_removed_case_within_thirty_calls(scene, github):
     cases = json.loads((scene.folder / "report/comparison.json").read_text())["cases"]
     assert len(cases) == 36
     assert [row["name"] for row in cases if row["verdict"] == "removed"] == ["case3"] * 4
+
+
+def test_a_case_that_one_kind_of_runner_no_longer_gives_is_removed_there(scene):
+    runners = [f'[[github.runner]]\nname = "{n}"\nlabels = ["{n}"]\n' for n in ("h100", "mi300")]
+    scene.land(files={"warpwatch.toml": STORED + "".join(runners)})
+    pull = scene.open_pull()
+    scene.measure(pull, {"MI300": {"gemm": None}})
+    cases = json.loads((scene.folder / "report/comparison.json").read_text())["cases"]
+    assert [row["device"] for row in cases if row["verdict"] == "removed"] == ["MI300"]
+    assert scene.conclusion(pull.head) == "neutral"
+
+
+def test_a_damaged_run_is_named_once_by_its_path_on_the_branch(scene, measured):
+    with data_branch(scene.remote.as_uri(), "warpwatch-data") as data:
+        min(data.folder.rglob("*.json")).write_text("{")
+        data.publish("Damage a run")
+    pull = scene.open_pull()
+    scene.measure(pull)
+    (line,) = (line for line in scene.rates(pull).splitlines() if "is damaged" in line)
+    assert line.startswith("- runs/develop/")
 
 
 def test_the_real_runner_measures_the_head_and_confirms_its_suspect(scene, github):
