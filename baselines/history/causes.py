@@ -96,7 +96,8 @@ def _explain_step(series: Series, chain: Chain, step: Step) -> Change:
         change.first, change.last, change.cause = first, last, Cause.CODE
     elif shown is not None:
         runs = map(series.run, range(step.earliest, step.latest + 1))
-        edited = any(series.key.suite in run.edited_suites for run in runs)
+        # A run against a release lists every edit since then, and none of its own.
+        edited = any(series.key.suite in run.edited_suites and not run.release for run in runs)
         change.cause = Cause.BENCHMARK if edited and not change.machine_changes else Cause.MACHINE
     return change
 

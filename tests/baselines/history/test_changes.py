@@ -126,6 +126,13 @@ def test_an_edited_benchmark_is_not_the_machine():
     assert summary(runs) == [(30, Cause.BENCHMARK, False)]
 
 
+def test_an_edit_since_the_last_release_does_not_explain_a_step_at_its_weekly_run():
+    runs = paired([1] * 60, machine=step(30, 30))
+    runs[30].commit, runs[31].base = runs[29].commit, runs[29].commit
+    runs[30].release, runs[30].edited_suites = "v1", [""]
+    assert [change.cause for change in changes_in(runs)] == [Cause.MACHINE]
+
+
 def test_a_false_ratio_is_withdrawn_once_the_values_stay_put():
     runs = paired([1] * 60)
     runs[30].results[0].change, runs[30].results[0].confirmed = -0.06, True
