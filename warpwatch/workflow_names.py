@@ -14,6 +14,8 @@ PLAN_ARTIFACT = "warpwatch-plan"
 SHARD_ARTIFACT = "warpwatch-shard"
 RESULTS_ARTIFACT = "warpwatch-results"
 """All shards in one, so that a report needs one download however large the fleet is."""
+LOGS_ARTIFACT = "warpwatch-logs"
+"""A shard's whole results folder, for people. Its traces are large, so no job downloads it."""
 REPORT_ARTIFACT = "warpwatch-report"
 
 

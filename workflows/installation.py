@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
@@ -14,7 +15,13 @@ from warpwatch.settings import Settings, load_settings
 from warpwatch.settings.history import HistorySettings
 from warpwatch.workflow_names import ProjectNames, Role
 from warpwatch.workflows import regions
-from warpwatch.workflows.detection import DetectedProject, detect_project, uses_lfs
+from warpwatch.workflows.detection import (
+    DetectedProject,
+    detect_project,
+    names_gpu,
+    shows_gpu,
+    uses_lfs,
+)
 from warpwatch.workflows.source import installed_source, is_reachable
 
 STARTER = "perf/starter.py"
@@ -38,21 +45,24 @@ class Installation:
     base_branch: str
     source: str
     history: HistorySettings
+    needs_gpu: bool
     written: list[Path] = field(default_factory=list)
     kept: list[Path] = field(default_factory=list)
     """Both lists are relative to the root of the repository."""
 
 
-def install(root: Path, config: Path, choices: Choices) -> Installation:
-    """Everything is rendered and checked before the first file is written."""
+def install(root: Path, listing: Sequence[str], config: Path, choices: Choices) -> Installation:
+    """`listing` names the repository's files. Nothing is written until everything is checked."""
     names = ProjectNames(config.as_posix())
     project = detect_project(root / config.parent)
     settings = load_settings(root / config) if (root / config).exists() else Settings()
     paths = {role: WORKFLOWS / names.workflow_file(role) for role in get_args(Role)}
     old = {path: _read(root / path) for path in paths.values() if (root / path).exists()}
     source = choices.source or _source(old.get(paths["bench"], ""))
+    # A project that was not recognised may well have a GPU that was not either.
+    needs_gpu = not project.build_system or names_gpu(choices.container) or shows_gpu(root, listing)
     result = Installation(
-        project, settings.base_branch or choices.base_branch, source, settings.history
+        project, settings.base_branch or choices.base_branch, source, settings.history, needs_gpu
     )
 
     files = {config: _settings(result)}
@@ -99,14 +109,18 @@ def _source(bench_workflow: str) -> str:
 
 def _settings(result: Installation) -> str:
     return _render(
-        "warpwatch.toml.j2", base_branch=result.base_branch, project=result.project, starter=STARTER
+        "warpwatch.toml.j2",
+        base_branch=result.base_branch,
+        project=result.project,
+        starter=STARTER,
+        needs_gpu=result.needs_gpu,
     )
 
 
 def _workflow(
     role: Role, root: Path, names: ProjectNames, result: Installation, container: str
 ) -> str:
-    is_amd = "rocm" in container.lower()
+    devices = "--device /dev/kfd --device /dev/dri" if "rocm" in container.lower() else "--gpus all"
     text = _render(
         f"{role}.yml.j2",
         names=names,
@@ -114,13 +128,14 @@ def _workflow(
         branches=_branch_filters(result),
         pages=result.history.pages,
         container=container,
-        container_options="--device /dev/kfd --device /dev/dri" if is_amd else "--gpus all",
+        container_options=devices if result.needs_gpu else "",
         submodules=(root / ".gitmodules").is_file(),
         lfs=uses_lfs(root),
         artifacts={
             "plan": workflow_names.PLAN_ARTIFACT,
             "shard": workflow_names.SHARD_ARTIFACT,
             "results": workflow_names.RESULTS_ARTIFACT,
+            "logs": workflow_names.LOGS_ARTIFACT,
             "report": workflow_names.REPORT_ARTIFACT,
         },
     )
