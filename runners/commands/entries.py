@@ -1,17 +1,29 @@
 """Enters a command's results in the ledger, and decides which cases a failure costs."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from warpwatch.errors import WarpwatchError
+from warpwatch.profiles import Profile
 from warpwatch.records import Case, CaseKey, Check, SideName
 from warpwatch.runners.commands.line import CommandLine
 from warpwatch.runners.commands.output import Output
 from warpwatch.runners.ledger import Ledger
+from warpwatch.runners.readers.operator_times import OperatorTimes
 from warpwatch.units import conversion, parse_unit
 
 Wanted = Callable[[CaseKey], bool]
+
+
+class Labels(NamedTuple):
+    """Where one process stands in the run."""
+
+    wave: int
+    round: int
+    process: int
 
 
 class Entries:
@@ -20,24 +32,19 @@ class Entries:
         self._present = present
         self._units: dict[tuple[SideName, CaseKey, str], str] = {}
         self._owners: dict[tuple[SideName, CaseKey], CommandLine] = {}
+        self._operators: dict[tuple[SideName, CaseKey], OperatorTimes] = defaultdict(OperatorTimes)
 
     def enter(
-        self,
-        line: CommandLine,
-        side: SideName,
-        output: Output,
-        wanted: Wanted,
-        place: tuple[int, int],
+        self, line: CommandLine, side: SideName, output: Output, wanted: Wanted, labels: Labels
     ) -> None:
-        """Record one process. `place` is its wave and its round."""
+        """Record one process."""
         blamed = self._enter_missing(line, side, output, wanted)
         if output.problem and not blamed and not _has_failures(output):
             self._blame_command(line, side, output)
-        process = self._ledger.new_label()
         for case in output.run.cases:
             if wanted(case.key):
                 self._claim(line, side, case.key)
-                self._enter_case(line, side, case, output.log, (*place, process))
+                self._enter_case(line, side, case, output.log, labels)
         for check in output.run.checks:
             if wanted(check.key):
                 self._ledger.add_check(side, check)
@@ -86,9 +93,8 @@ class Entries:
             self._ledger.add_failure(side, line.key, output.problem, output.log)
 
     def _enter_case(
-        self, line: CommandLine, side: SideName, case: Case, log: str, place: tuple[int, int, int]
+        self, line: CommandLine, side: SideName, case: Case, log: str, labels: Labels
     ) -> None:
-        wave, round_, process = place
         if case.skipped:
             self._ledger.add_skip(side, case.key, case.reason)
             return
@@ -104,8 +110,17 @@ class Entries:
             return
         sampled = replace(case, unit=unit, values=[value * factor for value in case.values])
         sampled.better = case.better or (None if parse_unit(unit).better else line.suite.better)
-        rounds = [round_] * len(case.values)
-        self._ledger.add_samples(side, sampled, wave=wave, process=process, rounds=rounds)
+        rounds = [labels.round] * len(case.values)
+        self._ledger.add_samples(
+            side, sampled, wave=labels.wave, process=labels.process, rounds=rounds
+        )
+        if case.profile:
+            self._enter_profile(side, case.key, case.profile)
+
+    def _enter_profile(self, side: SideName, key: CaseKey, profile: Profile) -> None:
+        times = self._operators[side, key]
+        times.add([(part.name, part.seconds, part.count) for part in profile.parts])
+        self._ledger.add_profile(side, key, times.median_profile())
 
     def _claim(self, line: CommandLine, side: SideName, key: CaseKey) -> None:
         if self._owners.setdefault((side, key), line) is not line:

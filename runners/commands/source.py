@@ -10,7 +10,7 @@ from warpwatch.gate import Gate
 from warpwatch.records import CaseKey, SideName
 from warpwatch.runners.builds.side import Side
 from warpwatch.runners.builds.sides import Sides
-from warpwatch.runners.commands.entries import Entries, Wanted
+from warpwatch.runners.commands.entries import Entries, Labels, Wanted
 from warpwatch.runners.commands.launcher import Launcher
 from warpwatch.runners.commands.line import CommandLine
 from warpwatch.runners.commands.output import Output
@@ -107,10 +107,11 @@ class CommandSource:
         started = time.monotonic()
         # Entered last, so that a crash costs the cases that any other process has reported.
         for outputs in self._rounds(line, wave):
-            place = (wave.number, self._ledger.new_label())
+            round_label = self._ledger.new_label()
             for name, output in outputs:
                 line.hangs[name] += output.stopped
-                self._entries.enter(line, name, output, self._wanted(wave), place)
+                labels = Labels(wave.number, round_label, self._ledger.new_label())
+                self._entries.enter(line, name, output, self._wanted(wave), labels)
         if line.only_checks and wave.number == 0 and not line.hangs.total():
             # A long test run must not take the time that confirms a slowdown.
             wave.deadline += time.monotonic() - started

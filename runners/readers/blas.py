@@ -10,7 +10,7 @@ from warpwatch.records import Metric, Run
 from warpwatch.runners.readers.blas_header import Header, parse_header
 from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.naming import distinct_names
-from warpwatch.runners.readers.results import Results, metric, number
+from warpwatch.runners.readers.results import Results, implied_flops, metric, number
 
 WRONG_NORM_ERROR = 0.5
 """The tools print no tolerance for their norm error. No data type's rounding comes near this."""
@@ -24,6 +24,7 @@ class _Row:
 
     header: Header
     name: str
+    precision: str | None
     arguments: str
     figures: str
     solution: str | None = None
@@ -59,7 +60,7 @@ def _rows(document: Document, results: Results) -> list[_Row]:
             lost |= awaited
             header, awaited = found, True
         elif header and "," in line and (cells := header.split(line)):
-            row = _Row(header, header.name(cells[0]), *cells)
+            row = _Row(header, *header.problem(cells[0]), *cells)
             rows += [] if winner else [row]
             winner = awaited = False
         elif "Winner:" in line:
@@ -107,6 +108,8 @@ def _enter(results: Results, name: str, tried: list[_Row]) -> None:
             {} if name in results else _metrics(figures | best.header.measured(best.arguments))
         )
         case = results.add(name, [time], "us", metrics)
+        if rate := figures.get("hipblaslt-Gflops") or figures.get("rocblas-Gflops"):
+            case.flops, case.precision = case.flops or implied_flops(rate, time), best.precision
     case.solution = best.solution or case.solution
     if wrong or (not fault and "atol" in figures):
         results.check(name, "failed" if wrong else "passed", wrong)

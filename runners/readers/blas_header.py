@@ -3,7 +3,9 @@
 import re
 from functools import lru_cache
 from operator import itemgetter
+from typing import NamedTuple
 
+from warpwatch.runners.readers.precisions import precision_of
 from warpwatch.text import MAX_LOG_LINE
 
 _HEADER = re.compile(r"\s*(?:\[(\d+)\]:?)?\s*([A-Za-z].*)")
@@ -20,6 +22,13 @@ _DEFAULTS = {
     "activation_type": "none",
 }
 _LEADING_DIMENSIONS = ("lda", "ldb", "ldc", "ldd")
+# With these compute types, the inputs are rounded before they are multiplied.
+_ROUNDED_TO = {"xf32_r": "tf32", "f32_f16_r": "fp16", "f32_bf16_r": "bf16"}
+
+
+class Problem(NamedTuple):
+    name: str
+    precision: str | None
 
 
 class Header:
@@ -35,9 +44,12 @@ class Header:
             (key, place[key], usual) for key, usual in _DEFAULTS.items() if key in place
         ]
         self._types = [place[key] for key in _TYPES if key in place]
+        # Before the tool printed four types, `d_type` was that of every matrix.
+        inputs = ("a_type", "b_type") if "a_type" in place else ("d_type",)
+        self._inputs = [place[key] for key in inputs if key in place]
         gemm = ("transa", "transb", "m", "n", "k")
         self._gemm = itemgetter(*map(place.get, gemm)) if place.keys() >= set(gemm) else None
-        self._last = ("", "")
+        self._last = ("", Problem("", None))
 
     def split(self, line: str) -> tuple[str, str] | None:
         """The text of a row's arguments and of its results, or None if it is not a whole row."""
@@ -69,12 +81,17 @@ class Header:
             if key not in self._measured and key not in (*_TYPES, "compute_type")
         }
 
-    def name(self, arguments: str) -> str:
+    def problem(self, arguments: str) -> Problem:
         if arguments != self._last[0]:
-            self._last = arguments, self._name(list(map(str.strip, _cells(arguments))))
+            cells = list(map(str.strip, _cells(arguments)))
+            compute = (
+                cells[self._place["compute_type"]] if "compute_type" in self._place else "f32_r"
+            )
+            precision = _precision(compute, *[cells[i] for i in self._inputs])
+            self._last = arguments, Problem(self._name(cells, compute), precision)
         return self._last[1]
 
-    def _name(self, cells: list[str]) -> str:
+    def _name(self, cells: list[str], compute: str) -> str:
         def cell(key: str, absent: str = "") -> str:
             return cells[self._place[key]] if key in self._place else absent
 
@@ -86,7 +103,7 @@ class Header:
             for key, usual in zip(_LEADING_DIMENSIONS, packed, strict=True):
                 if (given := cell(key, usual)) != usual:
                     words.append(f"{key}={given}")
-        words.append(_types(cell("compute_type", "f32_r"), *[cells[i] for i in self._types]))
+        words.append(_types(compute, *[cells[i] for i in self._types]))
         return " ".join(filter(None, words)) or "result"
 
     def _is_whole(self, last: str) -> bool:
@@ -120,6 +137,13 @@ def _count(text: str) -> int:
 def _cells(text: str) -> list[str]:
     # A complex alpha is printed as (1,0).
     return re.split(r",(?![^(),]*\))", text) if "(" in text else text.split(",")
+
+
+@lru_cache(maxsize=256)
+def _precision(compute: str, *inputs: str) -> str | None:
+    precisions = set(map(precision_of, inputs))
+    common = precisions.pop() if len(precisions) == 1 else None
+    return _ROUNDED_TO.get(compute.removeprefix("c_"), common)
 
 
 @lru_cache(maxsize=256)

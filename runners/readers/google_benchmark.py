@@ -7,11 +7,11 @@ from itertools import groupby, islice
 from operator import attrgetter
 from typing import Any
 
-from warpwatch.records import Metric, Run
+from warpwatch.records import Run
 from warpwatch.runners.readers import google_benchmark_text as text
 from warpwatch.runners.readers.document import Document
-from warpwatch.runners.readers.google_benchmark_text import Entry
-from warpwatch.runners.readers.results import Results, metric, number
+from warpwatch.runners.readers.google_benchmark_text import Description, Entry
+from warpwatch.runners.readers.results import Results, metric, number, printable
 from warpwatch.runners.readers.samples import CLASH_RATIO
 from warpwatch.units import conversion
 
@@ -83,16 +83,17 @@ def _json_entries(body: Any) -> Iterator[Entry]:
             entry.skip = str(given.get("skip_message") or "skipped")
         entry.origin = given.get("family_index"), given.get("per_family_instance_index")
         entry.repetition = given.get("repetition_index")
-        entry.describe = partial(_json_metrics, given, unit)
+        entry.describe = partial(_json_description, given, unit)
         yield entry
 
 
-def _json_metrics(given: Any, unit: str) -> dict[str, Metric]:
-    return {"cpu_time": metric(given.get("cpu_time"), unit)} | {
+def _json_description(given: Any, unit: str) -> Description:
+    metrics = {"cpu_time": metric(given.get("cpu_time"), unit)} | {
         key: metric(value, text.COUNTER_UNITS.get(key, ""))
         for key, value in given.items()
         if key not in _NOT_COUNTERS and type(value) in (int, float)
     }
+    return metrics, printable(str(given.get("label") or ""))
 
 
 def _mark_aggregates(entries: list[Entry]) -> None:
@@ -131,7 +132,8 @@ def _clashes(group: list[Entry], *, may_be_cut: bool) -> bool:
 
 def _enter(results: Results, name: str, group: list[Entry]) -> None:
     if len(group) == 1 and not ((only := group[0]).aggregate or only.error or only.skip):
-        results.add(name, [only.time], only.unit, only.describe())
+        metrics, label = only.describe()
+        results.add(name, [only.time], only.unit, metrics).label = label
         return
     if error := next((entry.error for entry in group if entry.error), ""):
         results.fail(name, error)
@@ -144,10 +146,11 @@ def _enter(results: Results, name: str, group: list[Entry]) -> None:
             results.skip(name, skip)
         return
     typical = middle or samples[0]
-    metrics = typical.describe() | {
+    metrics, label = typical.describe()
+    metrics |= {
         f"{statistic} real_time": metric(aggregates[statistic].time, aggregates[statistic].unit)
         for statistic in ("median", "mean", "stddev")
         if statistic in aggregates
     }
     for unit, entries in groupby(samples or [typical], key=attrgetter("unit")):
-        results.add(name, [entry.time for entry in entries], unit, metrics)
+        results.add(name, [entry.time for entry in entries], unit, metrics).label = label

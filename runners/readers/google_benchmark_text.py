@@ -25,6 +25,10 @@ _POWERS = {"": 0, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4, "P": 5, "E": 6}
 _POWERS |= {"m": -1, "u": -2, "n": -3, "p": -4}
 
 
+Description = tuple[dict[str, Metric], str]
+"""The metrics and the label."""
+
+
 @dataclass(slots=True)
 class Entry:
     name: str
@@ -34,8 +38,8 @@ class Entry:
     """Empty for a repetition, and None where the format does not say."""
     error: str = ""
     skip: str = ""
-    describe: Callable[[], dict[str, Metric]] = dict
-    """Gives the metrics. They cost more than the rest, and a case keeps only one entry's."""
+    describe: Callable[[], Description] = lambda: ({}, "")
+    """A description costs more than the rest, and a case keeps only one entry's."""
     origin: object = None
     """Which registered benchmark it came from."""
     repetition: int | None = None
@@ -62,17 +66,18 @@ def _csv_entries(document: Document) -> Iterator[Entry]:
             entry.error = message or "error"
         elif occurred == "false" or (message and math.isnan(entry.time)):
             entry.skip = message or "skipped"
-        entry.describe = partial(_csv_metrics, row, entry.unit)
+        entry.describe = partial(_csv_description, row, entry.unit)
         yield entry
 
 
-def _csv_metrics(row: dict[str, str], unit: str) -> dict[str, Metric]:
+def _csv_description(row: dict[str, str], unit: str) -> Description:
     units = COUNTER_UNITS | {"cpu_time": unit}
-    return {
+    metrics = {
         key: metric(cell, units.get(key, ""))
         for key, cell in row.items()
         if cell and key not in ("label", "iterations")
     }
+    return metrics, row.get("label", "")
 
 
 def _console_lines(document: Document) -> Iterator[str]:
@@ -101,18 +106,19 @@ def _console_entries(document: Document) -> Iterator[Entry]:
             entry = Entry(name, number(times[1]), intern(times[2]), section=section)
             if name not in described:
                 described.add(name)
-                entry.describe = partial(_console_metrics, line[times.start(3) :], columns)
+                entry.describe = partial(_console_description, line[times.start(3) :], columns)
             if name:
                 yield entry
     document.blocks = []  # The cases are about to need its memory.
 
 
-def _console_metrics(text: str, columns: list[str]) -> dict[str, Metric]:
-    """`text` is the row from its CPU time on."""
+def _console_description(text: str, columns: list[str]) -> Description:
+    """`text` is the row from its CPU time on. Whatever follows its last counter is the label."""
     time, unit, _iterations, *rest = text.split(maxsplit=3)
     counters = {"cpu_time": metric(time, intern(unit))}
-    unnamed = iter(columns)
-    for name, digits, prefix, binary, suffix in _COUNTER.findall("".join(rest)):
+    unnamed, tail, label_start = iter(columns), "".join(rest), 0
+    for counter in _COUNTER.finditer(tail):
+        name, digits, prefix, binary, suffix = counter.groups()
         old = {"B/s": "bytes_per_second", " items/s": "items_per_second"}.get(suffix)
         key = name or old or next(unnamed, "")
         # Bytes were always counted in 1024s, and before they were counters, so were items.
@@ -120,4 +126,5 @@ def _console_metrics(text: str, columns: list[str]) -> dict[str, Metric]:
         if key:
             unit = COUNTER_UNITS.get(key, suffix)
             counters[intern(key)] = metric(number(digits) * base ** _POWERS[prefix], unit)
-    return counters
+            label_start = counter.end()
+    return counters, tail[label_start:].strip()

@@ -1,10 +1,12 @@
 """Splits a log of migraphx-driver into its runs, and names each after its model."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.naming import command_options, distinct_names, file_name
+
+STATUS_PHRASES = ("Running [", "] Complete", "Reading: ")
 
 _COMMAND = re.compile(r"Running \[[^\]]*\]: *\S+ +(\w+)(.*)\n")
 _COMPLETE = re.compile(r"\] Complete(?:\([^)]*\))?: *\S+ +(\w+)(.*)\n")
@@ -21,10 +23,10 @@ class DriverRun:
     lines: list[str] = field(default_factory=list)
 
 
-def driver_runs(document: Document, *phrases: str) -> list[DriverRun]:
-    """Each run, with those of its lines that hold any of the phrases."""
+def driver_runs(lines: Iterable[str]) -> list[DriverRun]:
+    """Each run with its share of the lines, among which must be all with a status phrase."""
     runs = [DriverRun()]
-    for line in document.lines_with("Running [", "] Complete", "Reading: ", *phrases):
+    for line in lines:
         run = runs[-1]
         if match := _COMMAND.search(line):
             runs.append(DriverRun(match[1], match[2]))

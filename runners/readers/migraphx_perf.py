@@ -1,12 +1,20 @@
 """`migraphx-driver perf`, whose result is its rate, and `migraphx-driver time`."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from warpwatch.records import Metric, Run
+from warpwatch.runners.readers import migraphx_summary as summary
 from warpwatch.runners.readers.document import Document
-from warpwatch.runners.readers.migraphx_driver import DriverRun, driver_runs, run_names
+from warpwatch.runners.readers.migraphx_driver import (
+    STATUS_PHRASES,
+    DriverRun,
+    driver_runs,
+    run_names,
+)
+from warpwatch.runners.readers.operator_times import OperatorTimes
 from warpwatch.runners.readers.results import NUMBER, Results, metric
 
 _RATE = re.compile(rf"\bRate: ({NUMBER})(?: inferences)?/sec")
@@ -24,6 +32,17 @@ _VERDICTS = ("FAILED: ", "MIGraphX verification passed")
 class _Report:
     batch: int | None = None
     metrics: dict[str, Metric] = field(default_factory=dict)
+    summary: str = ""
+
+    @property
+    def items(self) -> int:
+        """What one inference processes. The rate counts the batch, and the total time does not."""
+        if self.batch:
+            return self.batch
+        rate, total = (
+            self.metrics.get(key, Metric(0)).value or 0 for key in ("rate", "total time")
+        )
+        return max(1, round(rate * total / 1000))
 
 
 def detect(document: Document) -> bool:
@@ -39,12 +58,17 @@ def detect(document: Document) -> bool:
 
 def read(document: Document) -> Run:
     results = Results(document)
-    runs = list(filter(_is_timed, driver_runs(document, *_PHRASES, *_VERDICTS)))
+    lines = summary.lines_and_rows(document, *STATUS_PHRASES, *_PHRASES, *_VERDICTS)
+    runs = list(filter(_is_timed, driver_runs(lines)))
+    operators: dict[tuple[str, int | None], OperatorTimes] = defaultdict(OperatorTimes)
     for name, run in zip(run_names(runs, "migraphx-driver perf"), runs, strict=True):
         report = None
         for report in _reports(run.lines):
             if rate := report.metrics.get("rate"):
-                results.add(name, [rate.value], rate.unit, report.metrics, report.batch)
+                case = results.add(name, [rate.value], rate.unit, report.metrics, report.batch)
+                case.items = case.items or report.items
+                if report.summary:
+                    operators[name, report.batch].add(summary.operators(report.summary))
             else:
                 # `time` waits only once, after all runs, so its figure is not that of `perf`.
                 timed = name.replace("migraphx-driver perf", "migraphx-driver time")
@@ -53,6 +77,9 @@ def read(document: Document) -> Run:
             batch = re.search(r"--batch[ =](\d+)", run.arguments)
             size = None if run.subcommand == "time" else int(batch[1]) if batch else 1
             results.fail(name, "the driver crashed, or the log ends before its report", batch=size)
+    while operators:
+        key, times = operators.popitem()
+        results.case(*key).profile = times.median_profile()
     return results.run()
 
 
@@ -60,15 +87,22 @@ def _is_timed(run: DriverRun) -> bool:
     if run.subcommand:
         return run.subcommand in ("perf", "time")
     # An old driver does not echo its command.
-    return any("Total time: " in line for line in run.lines) or not any(
-        verdict in line for line in run.lines for verdict in _VERDICTS
-    )
+    if any("Total time: " in line or _RATE.search(line) for line in run.lines):
+        return True
+    return bool(run.model) and not any(word in line for line in run.lines for word in _VERDICTS)
 
 
 def _reports(lines: list[str]) -> Iterator[_Report]:
     report = _Report()
     described: set[int | None] = set()
+    rows: list[str] = []
     for line in lines:
+        if isinstance(line, summary.Rows):
+            rows.append(line)
+            continue
+        if line.endswith(summary.TITLE):
+            rows.clear()  # They were of a report that ended before its rate.
+            continue
         batch = "Batch size" in line and _BATCH.search(line)
         rate = "Rate" in line and _RATE.search(line)
         total = "Total time" in line and _TOTAL.search(line)
@@ -82,6 +116,7 @@ def _reports(lines: list[str]) -> Iterator[_Report]:
             report.batch = int(batch[1])
         if rate:
             report.metrics["rate"] = metric(rate[1], "inferences/s")
+            report.summary, rows = "".join(rows), []
         if total:
             report.metrics["total time"] = metric(total[1], "ms")
         if report.batch not in described:  # A case keeps only its first metrics.

@@ -4,14 +4,15 @@ import re
 
 from warpwatch.records import Check, Metric, Run
 from warpwatch.runners.readers.document import Document
-from warpwatch.runners.readers.migraphx_driver import driver_runs, run_names
+from warpwatch.runners.readers.migraphx_driver import STATUS_PHRASES, driver_runs, run_names
 from warpwatch.runners.readers.naming import file_name
 from warpwatch.runners.readers.results import NUMBER, Results, metric
 
 _SUCCESS = "MIGraphX verification passed successfully"
 _SIGNS = ("RMS Error: ", "Max diff: ", "Shape mismatch {", "Verification diverges")
 _FIGURE = re.compile(rf"(RMS Error|error|Max diff): ({NUMBER})\s*\n")
-_DETAILS = ("Shape mismatch", "Non finite number", "Verification diverges", "data is all zeros")
+_DETAILS = ("Shape mismatch", "Non finite number", "Verification diverges")
+_PHRASES = (_SUCCESS, "FAILED", "rror: ", "Max diff: ", "data is all zeros", *_DETAILS)
 
 
 def detect(document: Document) -> bool:
@@ -24,8 +25,8 @@ def detect(document: Document) -> bool:
 
 def read(document: Document) -> Run:
     results = Results(document)
-    runs = driver_runs(document, _SUCCESS, "FAILED", "rror: ", "Max diff: ", *_DETAILS)
-    runs = [run for run in runs if run.subcommand in ("", "verify")]
+    lines = document.lines_with(*STATUS_PHRASES, *_PHRASES)
+    runs = [run for run in driver_runs(lines) if run.subcommand in ("", "verify")]
     for name, run in zip(run_names(runs, "migraphx-driver verify"), runs, strict=True):
         if not _enter_failures(results, run.lines, name if run.model else ""):
             if any(_SUCCESS in line for line in run.lines):
@@ -44,7 +45,7 @@ def _enter_failures(results: Results, lines: list[str], model: str) -> bool:
             check = results.check(name, "failed", "an output differs from the reference")
         elif check and (figure := _FIGURE.search(line)):
             _keep_worst(check, "max diff" if figure[1] == "Max diff" else "rms error", figure[2])
-        elif check and (starts := [line.index(word) for word in _DETAILS[:3] if word in line]):
+        elif check and (starts := [line.index(word) for word in _DETAILS if word in line]):
             check.reason = line[starts[0] :].strip()[:200]
     return check is not None
 

@@ -32,6 +32,17 @@ def metric(value: object, unit: str = "") -> Metric:
     return Metric(None if math.isnan(result) else result, unit)
 
 
+def printable(text: str) -> str:
+    """JSON can spell half a surrogate pair, which could never be printed."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def implied_flops(gigaflops_a_second: object, microseconds: object) -> float | None:
+    """The tool's own count of one call's operations, as exact as the two figures are."""
+    flops = number(gigaflops_a_second) * number(microseconds) * 1e3
+    return flops if 0 < flops < math.inf else None
+
+
 class Results:
     """A name that comes again adds samples to its case, or an attempt to its check."""
 
@@ -125,7 +136,5 @@ class Results:
         key = name if batch is None else (name, batch)  # A tuple for each would cost memory.
         if key not in self._cases:
             self.expect(len(self._cases) + 1)
-            # JSON can spell half a surrogate pair, which could never be printed.
-            printable = name if name.isascii() else name.encode(errors="replace").decode()
-            self._cases[key] = Case(printable, batch=batch)
+            self._cases[key] = Case(printable(name), batch=batch)
         return self._cases[key]

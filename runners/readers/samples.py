@@ -13,6 +13,7 @@ from warpwatch.errors import NoResultError, WarpwatchError
 from warpwatch.numerals import parse_count
 from warpwatch.records import Case, Run
 from warpwatch.runners.readers.document import Document
+from warpwatch.runners.readers.precisions import precision_of
 from warpwatch.tables import find_header, parse_table
 from warpwatch.units import Better, conversion
 
@@ -20,7 +21,10 @@ T = TypeVar("T")
 _Key = tuple[str, str, int | None, str]
 
 REQUIRED = ("case", "value", "unit")
-OPTIONAL = ("suite", "batch", "bytes", "process", "round", "better", "device", "timer", "cache")
+OPTIONAL = (
+    *("suite", "batch", "device", "process", "round"),
+    *("better", "timer", "cache", "bytes", "flops", "precision"),
+)
 IDENTITY = ("suite", "case", "batch", "device")
 
 LARGE_BYTES = 4 * 2**20
@@ -122,6 +126,8 @@ class _Samples:
         case.timer = self._only(case, "timer", cells) or None
         case.cache = self._only(case, "cache", cells) or None
         case.bytes = parse_count(next(filter(None, cells.get("bytes", ())), ""))
+        case.flops = parse_count(_constant(cells.get("flops", ()))) or None
+        case.precision = precision_of(_constant(cells.get("precision", ())))
         if any(cells.get("process", ())):
             case.processes = list(map(self._processes.__getitem__, cells["process"]))
         if all(cells.get("round", ("",))):
@@ -181,6 +187,12 @@ def _picker(rows: Sequence[int]) -> Callable[[Sequence[T]], Sequence[T]]:
     if rows[-1] - rows[0] == len(rows) - 1:
         return itemgetter(slice(rows[0], rows[-1] + 1))
     return itemgetter(*rows)
+
+
+def _constant(cells: Sequence[str]) -> str:
+    """A column that varies within a case means something else, as `flops` may hold a rate."""
+    given = set(cells) - {""}
+    return given.pop() if len(given) == 1 else ""
 
 
 def _mark_invalid(case: Case) -> None:

@@ -1,15 +1,26 @@
 """Tensile's results file: a row a size, a column a solution. The best one is the case."""
 
 import re
+from typing import NamedTuple
 
 from warpwatch.records import Run
 from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.naming import distinct_names
 from warpwatch.runners.readers.results import Results, metric, number
-from warpwatch.runners.readers.tensile_log import PER_CU, data_types
+from warpwatch.runners.readers.tensile_log import PER_CU
+from warpwatch.runners.readers.tensile_names import data_types, precision
 
 _HEADER = re.compile(r'"?GFlops(?:PerCU)?"?, *"?SizeI')
 _NO_SOLUTION = re.compile(r"GFlops.*|Size[A-Z]|LD[A-Z]|TotalFlops|Winner.*|")
+
+
+class _Row(NamedTuple):
+    sizes: str
+    settings: dict[str, str]
+    solution: str
+    rate: float
+    unit: str
+    flops: float
 
 
 def detect(document: Document) -> bool:
@@ -20,7 +31,7 @@ def read(document: Document) -> Run:
     results = Results(document)
     header: list[str] = []
     solutions: list[int] = []
-    found = []
+    rows = []
     for line in document.lines():
         cells = line.replace('"', "").split(",")
         if _HEADER.match(line):
@@ -28,21 +39,21 @@ def read(document: Document) -> Run:
             solutions = [i for i, name in enumerate(header) if not _NO_SOLUTION.fullmatch(name)]
         elif solutions and cells[0].strip().isdigit():
             if len(cells) == len(header) and line.endswith("\n"):
-                found.append(_row(header, cells, solutions))
+                rows.append(_row(header, cells, solutions))
             else:
                 results.cut_off()
-    names = distinct_names((name, settings) for name, settings, *_ in found)
-    for name, (_, _, solution, rate, unit) in zip(names, found, strict=True):
-        if rate > 0:
-            results.add(name, [rate], unit, {"gflops": metric(rate, unit)}).solution = solution
+    names = distinct_names((row.sizes, row.settings) for row in rows)
+    for name, row in zip(names, rows, strict=True):
+        if row.rate > 0:
+            case = results.add(name, [row.rate], row.unit, {"gflops": metric(row.rate, row.unit)})
+            case.solution, case.precision = row.solution, precision(row.solution)
+            case.flops = row.flops if row.flops > 0 else None
         else:
             results.fail(name, "no solution is valid for this size")
     return results.run()
 
 
-def _row(
-    header: list[str], cells: list[str], solutions: list[int]
-) -> tuple[str, dict[str, str], str, float, str]:
+def _row(header: list[str], cells: list[str], solutions: list[int]) -> _Row:
     problem = {
         name: cell.strip() for name, cell in zip(header[: solutions[0]], cells, strict=False)
     }
@@ -52,4 +63,4 @@ def _row(
     settings = {name: cell for name, cell in problem.items() if name.startswith("LD")}
     settings["type"] = data_types(header[solutions[0]])
     unit = "GFLOP/s" if header[0] == "GFlops" else PER_CU
-    return f"({sizes})", settings, solution, rate, unit
+    return _Row(f"({sizes})", settings, solution, rate, unit, number(problem.get("TotalFlops")))

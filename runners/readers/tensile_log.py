@@ -9,7 +9,8 @@ from statistics import median
 from warpwatch.records import Metric, Run
 from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.naming import distinct_names
-from warpwatch.runners.readers.results import NUMBER, Results, metric, number
+from warpwatch.runners.readers.results import NUMBER, Results, implied_flops, metric, number
+from warpwatch.runners.readers.tensile_names import data_types, precision
 
 PER_CU = "CU-GFLOP/s"
 """GFLOP/s of one compute unit, which does not convert to the whole device's."""
@@ -28,7 +29,6 @@ _DIGEST_ROW = re.compile(
     rf"\d/\d++ ++(?P<sizes>\([\d, ]++\)) ++(?P<solution>\S++) ++(?:(?P<verdict>[A-Z_]++) ++)?"
     rf"(?P<time>{NUMBER}) ++(?P<rate>{NUMBER})\s"
 )
-_DATA_TYPES = re.compile(r"C[a-z]+_A[a-z]+_B[a-z]+_([A-Za-z0-9]+)")
 
 
 @dataclass(slots=True)
@@ -67,12 +67,6 @@ def read(document: Document) -> Run:
     if row and _is_unfinished(document, row, problems):
         _mark_unfinished(results, names[list(problems).index(problem)], row)
     return results.run()
-
-
-def data_types(solution: str) -> str:
-    """The part of a solution's name that belongs to the problem, such as `HHS`."""
-    match = _DATA_TYPES.search(solution)
-    return match[1] if match else ""
 
 
 def _is_unfinished(
@@ -127,6 +121,9 @@ def _enter(results: Results, name: str, solutions: dict[str, _Solution], unit: s
         best = min(valid, key=lambda key: median(valid[key].times))
         case = results.add(name, valid[best].times, "us", metrics(valid[best]))
         case.solution, case.timer = best, _TIMER
+        if unit != PER_CU:
+            case.flops = implied_flops(valid[best].rate, valid[best].times[0])
+            case.precision = precision(best)
         if valid[best].verdict == "PASSED":
             results.check(name, "passed")
     elif tried:

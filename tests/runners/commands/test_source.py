@@ -4,6 +4,7 @@ from collections import Counter
 import pytest
 
 from warpwatch.errors import WarpwatchError
+from warpwatch.profiles import Part
 from warpwatch.runners.commands import process
 from warpwatch.runners.commands.line import MAX_HANGS
 from warpwatch.runners.commands.source import MAX_REPEATS
@@ -135,6 +136,19 @@ def test_units_that_differ_between_processes_are_converted(job):
     script += '[ $(wc -l < "$CALLS") -gt 2 ] && echo a,1,us || echo a,1000,ns'
     job.commit(BENCH, {"bench.sh": script}, {"a": "b"}).run()
     assert job.head.cases[0].values == pytest.approx([1000] * 4)
+
+
+def test_a_profile_is_each_operators_median_over_a_sides_processes(job):
+    script = """
+        echo >> runs
+        case $(wc -l < runs) in 1) gemm=90;; 2) gemm=1;; *) gemm=%d;; esac
+        printf "Summary:\\ngemm: ${gemm}ms / 2 = 1ms, 99%%%%\\n\\nBatch size: 8\\nRate: 5/sec\\n"
+    """
+    job.commit(BENCH, {"bench.sh": script % 3}, {"bench.sh": script % 6}).run()
+    [base], [head] = job.base.cases, job.head.cases
+    assert base.profile.parts == [Part("gemm", "operator", 0.003, 2)]
+    assert head.profile.parts == [Part("gemm", "operator", 0.006, 2)]
+    assert head.items == 8
 
 
 SWEEP = """

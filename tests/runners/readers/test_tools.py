@@ -135,6 +135,22 @@ def test_console_counters_use_the_base_that_the_library_meant(read):
 @pytest.mark.parametrize(
     "text",
     [
+        google_json(google("BM_zip/0", 5, label="html (22.24 %)")),
+        'name,iterations,real_time,cpu_time,label\n"BM_zip/0",9,5,5,"html (22.24 %)"\n',
+        outputs.GOOGLE_HEADER + "BM_zip/0 5 ns 5 ns 9 html (22.24 %)\n",
+        outputs.GOOGLE_HEADER + "BM_zip/0 5 ns 5 ns 9 bytes_per_second=2G/s html (22.24 %)\n",
+        "Benchmark Time CPU Iterations ratio\nBM_zip/0 5 ns 5 ns 9 4.5 html (22.24 %)\n",
+    ],
+)
+def test_a_google_benchmark_keeps_its_label_apart_from_its_name(read, text):
+    assert [(case.name, case.label) for case in read(text).cases] == [
+        ("BM_zip/0", "html (22.24 %)")
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
         "case,value,unit\ncopy,217,us\ncopy,52,ns\n",
         "case,value,unit\ncopy,5,ms\ncopy,200,img/s\n",
         google_json(google("copy", 217, "us"), google("copy", 52)),
