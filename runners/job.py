@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from warpwatch.baselines.comparison import compare_runs
 from warpwatch.errors import WarpwatchError
 from warpwatch.gate import Gate
 from warpwatch.records import CaseKey, Run, SideName
+from warpwatch.runners.aftermath import device_peaks, profile_changes
 from warpwatch.runners.bench import Bench
 from warpwatch.runners.builds.project import Project
 from warpwatch.runners.builds.sides import Side, Sides, Variant, prepared_sides
@@ -50,6 +51,8 @@ class Request:
     variants: Mapping[SideName, Variant] | None = None
     parts: int = 1
     """How many jobs make up the report, and so share its chance of a false red."""
+    out: Path | None = None
+    """The results folder. Only a job that has one profiles changes and measures the peaks."""
 
 
 def run_job(project: Project, request: Request, progress: Progress) -> tuple[Run, Run]:
@@ -110,22 +113,27 @@ def _measure(
         bench = Bench(sides, device, Ledger(runs, device.model), gate, progress, logs)
         alpha = FALSE_ALARMS / max(request.parts, request.shard.count)
         judge = partial(compare_runs, runs["base"], runs["head"], gate, alpha=alpha)
-        finished = measure_in_waves(
-            [stack.enter_context(closing(source)) for source in _sources(bench)],
+        sources = [stack.enter_context(closing(source)) for source in _sources(bench)]
+        ending = measure_in_waves(
+            sources,
             settings,
             request.keyword,
             request.shard.dealer([suite.name for suite in sides.settings.suite]),
             judge if len(bench.playing) == 2 else None,
         )
+        peaks = None
+        if request.out:
+            peaks = device_peaks(bench, sources)
+            profile_changes(bench, sources, ending.rows, settings.profile_budget, request.out)
         stack.close()
         _list_removed_suites(bench, request)
-        if not finished:
+        if ending.out_of_time:
             bench.ledger.note(
                 f"The budget of {settings.budget:g} s ran out. Raise measure.budget, or measure "
                 "the undecided cases alone with -k."
             )
         for name in sides.by_name:
-            runs[name].devices = [device.record()]
+            runs[name].devices = [replace(device.record(), peaks=peaks)]
             runs[name].device_seconds = time.monotonic() - started
         runs["head"].notes += device.notes
 

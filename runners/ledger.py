@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 
+from warpwatch.profiles import Profile
 from warpwatch.records import Case, CaseKey, Check, Run, SideName
 
-_DESCRIPTION = ("unit", "better", "timer", "cache", "bytes", "flops", "precision", "items")
+_DESCRIPTION = ("unit", "better", "timer", "cache", "bytes", "flops", "precision", "items", "label")
 
 
 class Ledger:
@@ -18,6 +19,7 @@ class Ledger:
         self._cases: dict[tuple[SideName, CaseKey, str], Case] = {}
         self._checks: dict[tuple[SideName, CaseKey], Check] = {}
         self._labels = count()
+        self._spending = False
 
     def new_label(self) -> int:
         """A label for a process or a round that nothing else has."""
@@ -38,6 +40,9 @@ class Ledger:
         case.waves = [*(case.waves or ()), *[wave] * len(sampled.values)]
         case.metrics = {**sampled.metrics, **case.metrics}
         case.solution = sampled.solution or case.solution
+
+    def add_profile(self, side: SideName, key: CaseKey, profile: Profile) -> None:
+        self._case(side, key).profile = profile
 
     def add_failure(self, side: SideName, key: CaseKey, reason: str, log: str = "") -> None:
         """Record that one process crashed, hung or gave no valid result."""
@@ -75,10 +80,14 @@ class Ledger:
 
     @contextmanager
     def spending(self, step: str) -> Iterator[None]:
-        started = time.monotonic()
-        yield
-        spent = self.runs["head"].time_spent
-        spent[step] = spent.get(step, 0.0) + time.monotonic() - started
+        """A step within another counts towards the outer one."""
+        started, outermost, self._spending = time.monotonic(), not self._spending, True
+        try:
+            yield
+        finally:
+            if outermost:
+                self._spending, spent = False, self.runs["head"].time_spent
+                spent[step] = spent.get(step, 0.0) + time.monotonic() - started
 
     def name_device(self, model: str) -> None:
         """For a device whose model only a worker could tell."""

@@ -3,12 +3,19 @@
 import random
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from warpwatch.baselines.results import Comparison
+from warpwatch.baselines.results import Comparison, Row
 from warpwatch.records import CaseKey
 from warpwatch.runners.wave import Source, Wave
 from warpwatch.settings.measure import MeasureSettings
+
+
+@dataclass(frozen=True)
+class Ending:
+    rows: Sequence[Row]
+    """As last judged."""
+    out_of_time: bool
 
 
 def measure_in_waves(
@@ -17,8 +24,8 @@ def measure_in_waves(
     keyword: str,
     owns: Callable[[CaseKey], bool],
     judge: Callable[[], Comparison] | None,
-) -> bool:
-    """Without `judge` there is one wave. Returns False if the budget ran out."""
+) -> Ending:
+    """Without `judge` there is one wave."""
     wave = Wave(0, settings.processes, keyword, owns, None, float("inf"), random.Random())
     for source in sources:
         source.prepare(wave)
@@ -27,10 +34,10 @@ def measure_in_waves(
         for source in sources:
             source.measure(wave)
         if judge is None:
-            return not wave.out_of_time
+            return Ending([], wave.out_of_time)
         comparison = judge()
         rechecks = frozenset(row.key for row in comparison.accuracy if not row.settled)
         doubtful = rechecks | {row.key for row in comparison.rows if not row.settled}
         if not doubtful or wave.out_of_time or wave.number + 1 == settings.max_waves:
-            return not (doubtful and wave.out_of_time)
+            return Ending(comparison.rows, bool(doubtful) and wave.out_of_time)
         wave = replace(wave, number=wave.number + 1, doubtful=doubtful, rechecks=rechecks)

@@ -84,6 +84,8 @@ class Case:
     """Other figures. Sweeps give `N`, the length that is reduced, and `Outputs`."""
     solution: str | None = None
     """The kernel that a tuner chose. It is no part of the case's identity."""
+    label: str = ""
+    """What the tool says of the case beside its name. It is no part of its identity either."""
     profile: Profile | None = None
     """On the main figure only."""
 

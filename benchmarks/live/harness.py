@@ -66,9 +66,9 @@ class Result:
         return ", ".join(f"{step} {seconds:.1f}" for step, seconds in steps)
 
 
-def run(folder, out, env):
+def run(folder, out, env, keyword=""):
     started = time.monotonic()
-    command = [sys.executable, "-P", "-m", "warpwatch", "run", "--out", out]
+    command = [sys.executable, "-P", "-m", "warpwatch", "run", "--out", out, "-k", keyword]
     done = subprocess.run(command, cwd=folder, env=os.environ | env, capture_output=True, text=True)
     seconds = time.monotonic() - started
     if not (out / "comparison.json").exists():

@@ -22,13 +22,19 @@ EXPECTED_FAULTS = {
     ("sticky_error", ""): "failed",
     ("out_of_memory", ""): "failed",
 }
+MODEL_EDITS = {
+    "bert": ("GELU_BLOCK = 1024", "GELU_BLOCK = 128"),
+    "resnet": ("RELU_ROOTS = 0", "RELU_ROOTS = 24"),
+    "llama": ("NORM_PASSES = 1", "NORM_PASSES = 48"),
+    "sync": ("CHECK_OVERFLOW = False", "CHECK_OVERFLOW = True"),
+}
 
 
-def measure(folder, out, runs, at_once=1):
+def measure(folder, out, runs, at_once=1, keyword=""):
     def one(number):
         # Runs that are to overlap must not share the lock on the device.
         locks = {"WARPWATCH_LOCKS": str(out / f"locks-{number}")} if at_once > 1 else {}
-        result = run(folder, out / str(number), locks)
+        result = run(folder, out / str(number), locks, keyword)
         print(f"{out.name}: {result}\n  seconds: {result.time_spent()}", flush=True)
         return result
 
@@ -89,6 +95,34 @@ def faults(out, runs):
             key = row["name"], row["figure"] or ""
             expected = EXPECTED_FAULTS.get(key)
             print(f"  {key} by {timers.get(key)}: {row['verdict']}, expected {expected}")
+        print_causes(result)
+
+
+def attribution(out, runs):
+    """One slowed kernel in each model in turn, and then an added synchronisation."""
+    for name in MODEL_EDITS:
+        model = name.replace("sync", "bert-base")
+        measure_edits(out / name, runs, [name], f"{model} and not fp32")
+
+
+def three_red(out, runs):
+    """What profiling costs when every case of BERT, ResNet and Llama is slowed."""
+    measure_edits(out, runs, ["bert", "resnet", "llama"])
+
+
+def measure_edits(out, runs, edits, keyword=""):
+    settings = builtin("models") + 'autotunes = false\n[stack]\nmodel = "stack:accelerate"\n'
+    folder = project(out / "project", settings, "attribution")
+    for name in edits:
+        edit(folder / "stack.py", *MODEL_EDITS[name])
+    for result in measure(folder, out, runs, keyword=keyword):
+        print_causes(result)
+
+
+def print_causes(result):
+    for change in result.comparison["attribution"]:
+        causes = [f"{c['kind']} {c['name'][:30]} {c['share']:.0%}" for c in change["causes"]]
+        print(f"  {change['name']} {change['batch']} {change['figure'] or ''}: {causes}")
 
 
 def do_bench(_out, runs):
@@ -101,6 +135,7 @@ def do_bench(_out, runs):
 
 if __name__ == "__main__":
     studies = (sweeps, everything, models, quiet, noisy, slowdown, faults, do_bench)
+    studies += (attribution, three_red)
     by_name = {study.__name__: study for study in studies}
     for argument in sys.argv[2:]:
         name, _, count = argument.partition(":")

@@ -46,11 +46,13 @@ class Attempt:
             case = Case(key.name, "us", [1e6 * value for value in seconds], key.suite, key.batch)
             case.figure, case.timer, case.cache = figure, timer, cache
             if cache:  # Rates and bandwidths mean nothing for the host's figure.
-                case.bytes = self.facts["bytes"]
+                case.bytes, case.items = self.facts["bytes"], self.facts["items"]
+                if flops := self.facts["flops"]:
+                    case.flops, case.precision = flops, self.facts["precision"]
                 case.metrics = {name: Metric(n) for name, n in self.facts["metrics"].items()}
-                if items := self.facts["items"]:
+                if case.items:
                     case.unit, case.better = self.facts["unit"], "higher"
-                    case.values = [items / value for value in seconds]
+                    case.values = [case.items / value for value in seconds]
             if not figure and "peak_memory" in self.facts:
                 case.metrics[PEAK_MEMORY] = Metric(self.facts["peak_memory"], "B")
             yield case

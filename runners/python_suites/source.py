@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 import psutil
 
+from warpwatch.baselines.results import Row
 from warpwatch.records import CaseKey, SideName
 from warpwatch.runners.bench import Bench
 from warpwatch.runners.devices.discovery import UNKNOWN_MODEL
 from warpwatch.runners.python_suites import specs
 from warpwatch.runners.python_suites.attempts import Attempt, Caller
 from warpwatch.runners.python_suites.crew import Crew
+from warpwatch.runners.python_suites.profiler import Profiler
 from warpwatch.runners.python_suites.references import References
 from warpwatch.runners.python_suites.trial import Subject, TimerChanged, Trial
 from warpwatch.runners.wave import OUT_OF_TIME, Wave
@@ -28,7 +30,7 @@ class WorkerSource:
     def __init__(self, suites: Sequence[specs.WorkerSuite], bench: Bench) -> None:
         self._suites, self._bench = suites, bench
         self._stack = bench.sides.settings.stack
-        self._crew = Crew(bench, suites[0].env, self._preloads(suites))
+        self.crew = Crew(bench, suites[0].env, self._preloads(suites))
         self._specs = {suite.name: specs.spec_of(suite, self._stack) for suite in suites}
         self._subjects: list[Subject] = []
         self._originals: dict[str, Listing] = {}
@@ -38,14 +40,18 @@ class WorkerSource:
         processes = bench.sides.settings.measure.processes
         spare_cores = (psutil.cpu_count() or 1) >= 3 * processes
         try:
-            self._crew.start_parents([0, 1] if spare_cores else [0], processes)
+            self.crew.start_parents([0, 1] if spare_cores else [0], processes)
         except BaseException:
-            self._crew.close()  # Nobody else knows of the parents yet.
+            self.crew.close()  # Nobody else knows of the parents yet.
             raise
+
+    @property
+    def suite_names(self) -> list[str]:
+        return list(self._specs)
 
     def prepare(self, wave: Wave) -> None:
         self._bench.progress.stage("Loading " + ", ".join(self._specs))
-        self._crew.wait_for_parents()
+        self.crew.wait_for_parents()
 
     def measure(self, wave: Wave) -> None:
         if wave.number == 0:
@@ -54,9 +60,9 @@ class WorkerSource:
         if subjects and not wave.out_of_time:
             self._bench.progress.stage(wave.title(", ".join(self._specs)), len(subjects))
             names = {subject.key.suite for subject in subjects}
-            self._crew.preload = self._preloads([s for s in self._suites if s.name in names])
-            self._crew.start_parents([wave.number], wave.processes)
-            self._crew.wait_for_parents()
+            self.crew.preload = self._preloads([s for s in self._suites if s.name in names])
+            self.crew.start_parents([wave.number], wave.processes)
+            self.crew.wait_for_parents()
         for subject in subjects:
             if wave.out_of_time:
                 for side in subject.sides:
@@ -64,12 +70,28 @@ class WorkerSource:
             else:
                 self._bench.progress.step(subject.key.name)
                 self._record(subject, self._try(subject, wave), wave)
-        self._crew.dismiss()
+        self.crew.dismiss()
         if wave.number == 0:
             self._note_lost_graphs()
 
+    def profile(self, rows: Sequence[Row], profiler: Profiler, wave: Wave) -> int:
+        """Returns how many of the rows there was no time for."""
+        subjects = {subject.key: subject for subject in self._subjects}
+        self._bench.progress.stage("Profiling what changed", len(rows))
+        waiting = list(rows)
+        while waiting and not wave.out_of_time:
+            row = waiting.pop(0)
+            subject = subjects[row.key]
+            self._bench.progress.step(row.key.name)
+            for sides in [[side] for side in subject.sides] if subject.alone else [subject.sides]:
+                if subject.alone:
+                    self.crew.dismiss()
+                profiler.profile(subject, row.figure, self._attempts(row.key.suite, sides, wave))
+        self.crew.dismiss()
+        return len(waiting)
+
     def close(self) -> None:
-        self._crew.close()
+        self.crew.close()
 
     def _preloads(self, suites: Sequence[specs.WorkerSuite]) -> list[str]:
         folder = self._bench.sides.by_name[self._bench.playing[-1]].folder
@@ -127,7 +149,7 @@ class WorkerSource:
         spec = specs.spec_of(old, self._stack)
         if isinstance(old, PythonSuiteSettings):
             spec["source"] = (sides.original(old.python) or b"").decode("utf-8-sig", "replace")
-        attempt = Attempt(self._crew.worker("base", 0, wave))
+        attempt = Attempt(self.crew.worker("base", 0, wave))
         Caller([attempt], suite.timeout, wave, self._bench.ledger).together(
             [attempt], "load", lambda _: {"spec": spec}
         )
@@ -157,7 +179,7 @@ class WorkerSource:
     ) -> list[Attempt]:
         """An attempt for each process, with the suite loaded."""
         attempts = [
-            Attempt(self._crew.worker(side, slot, wave))
+            Attempt(self.crew.worker(side, slot, wave))
             for side in sides
             for slot in slots or range(wave.processes)
         ]
@@ -194,7 +216,7 @@ class WorkerSource:
 
     def _together(self, subject: Subject, wave: Wave) -> list[Attempt]:
         attempts = self._attempts(subject.key.suite, subject.sides, wave)
-        Trial(subject, attempts, wave, self._bench, lambda: self._crew.size).run()
+        Trial(subject, attempts, wave, self._bench, lambda: self.crew.size).run()
         return attempts
 
     def _alone(self, subject: Subject, wave: Wave) -> list[Attempt]:
@@ -205,10 +227,10 @@ class WorkerSource:
                 if not any(
                     a.worker.side == side and a.failure and a.failure.hung for a in attempts
                 ):
-                    self._crew.dismiss()
+                    self.crew.dismiss()
                     attempts += self._attempts(subject.key.suite, [side], wave, [slot])
                     Trial(subject, attempts[-1:], wave, self._bench, lambda: 1).run()
-        self._crew.dismiss()
+        self.crew.dismiss()
         return attempts
 
     def _record(self, subject: Subject, attempts: list[Attempt], wave: Wave) -> None:

@@ -31,6 +31,17 @@ class Subject:
     """Its processes do not fit in memory together."""
     graph_refusals: dict[SideName, str] = field(default_factory=dict)
 
+    def set_up(self, caller: Caller) -> None:
+        case = {"suite_name": self.key.suite, "name": self.key.name, "batch": self.key.batch}
+        caller.together(caller.going, "set_up", lambda _: case)
+
+    def call_first(
+        self, caller: Caller, order: Sequence[Attempt], arguments: Callable[[Attempt], Message]
+    ) -> None:
+        # A tuner that shares the device picks its winner at random.
+        ask = caller.in_turn if self.autotunes else caller.together
+        ask(order, "first_call", arguments)
+
 
 class TimerChanged(Exception):
     """A side cannot be captured in a graph, so both must start again with events."""
@@ -50,9 +61,7 @@ class Trial:
         self._caller = Caller(attempts, subject.suite.timeout, wave, bench.ledger)
 
     def run(self) -> None:
-        caller, key = self._caller, self._subject.key
-        case = {"suite_name": key.suite, "name": key.name, "batch": key.batch}
-        caller.together(caller.going, "set_up", lambda _: case)
+        self._subject.set_up(self._caller)
         self._call_first()
         if blocks := self._subject.blocks or self._choose_blocks():
             self._measure(self._arm(blocks))
@@ -65,9 +74,7 @@ class Trial:
         def arguments(attempt: Attempt) -> Message:
             return {"reference": references.get(attempt), "list_files": attempt in leaders}
 
-        # A tuner that shares the device picks its winner at random.
-        ask = self._caller.in_turn if self._subject.autotunes else self._caller.together
-        ask(self._order(), "first_call", arguments)
+        self._subject.call_first(self._caller, self._order(), arguments)
         for attempt in leaders:
             self._inspect(attempt)
 

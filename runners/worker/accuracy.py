@@ -250,6 +250,12 @@ def precision_of(output: Any, args: tuple[Any, ...]) -> Precision:
     return max((PRECISIONS[name] for name in names), default=PRECISIONS["exact"])
 
 
+def arithmetic_of(args: tuple[Any, ...]) -> str | None:
+    """The narrowest type among the inputs, which is the one with the highest matrix rate."""
+    names = {_precision_name(leaf) for leaf in leaves(args) if is_array(leaf)} - {"exact"}
+    return max(names, key=PRECISIONS.__getitem__, default=None)
+
+
 @contextmanager
 def _without_tf32() -> Iterator[None]:
     backends = sys.modules["torch"].backends if "torch" in sys.modules else None

@@ -16,7 +16,7 @@ from typing import Any
 
 from warpwatch import suite
 
-from . import accuracy, gpu, loading, protocol, provenance, timers
+from . import accuracy, gpu, loading, peaks, profiling, protocol, provenance, timers
 from .protocol import CASE_HEADING, Inbox, Message
 
 _LONGEST_REASON = 200
@@ -73,6 +73,7 @@ class Child:
     _workload: suite.Workload
     _inputs: str
     _on_gpu: bool
+    _save_trace: profiling.Save
 
     def __init__(self) -> None:
         self._suites: dict[str, dict[tuple[str, int | None], suite._Declaration]] = {}
@@ -104,6 +105,8 @@ class Child:
         self._inputs = "" if work.reference is None else accuracy.fingerprint(work.args)
         return {
             "bytes": work.bytes,
+            "flops": work.flops,
+            "precision": self._case.precision or accuracy.arithmetic_of(work.args),
             "items": work.items,
             "unit": work.unit,
             "metrics": work.metrics,
@@ -159,6 +162,18 @@ class Child:
         finally:
             if collecting:
                 gc.enable()
+
+    def profile(self, cold: bool, with_python: bool) -> Message:
+        self._save_trace = profiling.record(self._workload, self._on_gpu, cold, with_python)
+        return {}
+
+    def save_trace(self, path: str) -> Message:
+        """Slow for a model, so the sides do it at the same time."""
+        vars(self).pop("_save_trace")(path)
+        return {}
+
+    def peaks(self, on_gpu: bool, precisions: list[str], timer_names: list[str]) -> Message:
+        return peaks.on_gpu(precisions, timer_names) if on_gpu else peaks.on_cpu(precisions)
 
     def release(self) -> Message:
         self._timers = []

@@ -13,6 +13,8 @@ MARK = b"@warpwatch"
 PARENT = -1
 CASE_HEADING = "=== warpwatch case: "
 """Begins each case's part of a child's log."""
+CALL_MARK = "warpwatch: one call"
+"""Names the span of each call in a trace."""
 
 
 def send(descriptor: int, child: int, message: Message) -> None:

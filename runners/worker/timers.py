@@ -111,7 +111,7 @@ class EventTimer:
 
     def __init__(self, work: Workload, cache: str, calls: int) -> None:
         self._function, self._cold, self._calls = work.function, cache == "cold", calls
-        self._copies = _rotation(work.args, self._cold, calls)
+        self._copies = rotation(work.args, self._cold, calls)
         self._start, self._end = (gpu.torch().cuda.Event(enable_timing=True) for _ in range(2))
         self._block_seconds = 0.0
         self.host_seconds = 0.0
@@ -167,7 +167,7 @@ class GraphTimer(EventTimer):
             raise gpu.Uncapturable("the graph did not write the output")
 
 
-def _rotation(args: tuple[Any, ...], cold: bool, calls: int) -> list[tuple[Any, ...]]:
+def rotation(args: tuple[Any, ...], cold: bool, calls: int) -> list[tuple[Any, ...]]:
     """Copies of the inputs: enough to outrun the cache, or few enough to stay in it."""
     cache = gpu.cache_size()
     if not cold:

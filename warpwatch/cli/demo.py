@@ -37,7 +37,7 @@ def demo(out: Path, output_format: str) -> None:
     out = results_folder(out)
     project = create_project(out / "tinykernels", machine)
     with terminal_progress() as progress:
-        base, head = run_job(project, Request(logs=logs_folder(out)), progress)
+        base, head = run_job(project, Request(logs=logs_folder(out), out=out), progress)
     comparison = publish(base, head, output_format, out)
     if comparison is None or not has_worked(comparison):
         raise NoResultError(f"The demo could not measure every case. See the logs in {out}.")

@@ -77,7 +77,7 @@ def run(
         config = config or open_project().root / plan.config
     project, part = open_project(config), Shard.parse(shard)
     out = results_folder(out)
-    request = Request(base, head, keyword, part, precise, logs_folder(out))
+    request = Request(base, head, keyword, part, precise, logs_folder(out), out=out)
     stored = plan.baselines if plan else []
     if export_builds:
         _export(project, replace(request, only="head") if stored else request, export_builds)

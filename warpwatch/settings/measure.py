@@ -15,6 +15,8 @@ class MeasureSettings(Section):
     """The first wave screens, and the second is the first that can confirm."""
     budget: float = Field(default=900, gt=0)
     """Seconds of measuring, after which the cases still in doubt are `unsure`."""
+    profile_budget: float = Field(default=60, ge=0)
+    """Seconds of profiling the changed cases, after which no further one begins."""
     wait: float = Field(default=10, ge=0)
     """Seconds to wait for another program to leave the device, before measuring beside it."""
     lock_clocks: int | None = Field(default=None, gt=0)

@@ -76,6 +76,7 @@ class _Sweep:
             *(x, weight),
             reference=_plain_gemm,
             bytes=x.nbytes + weight.nbytes + GEMM_ROWS * rows * x.itemsize,
+            flops=2 * GEMM_ROWS * rows * length,
             metrics={"N": length, "Outputs": GEMM_ROWS * rows},
         )
 

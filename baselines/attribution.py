@@ -1,0 +1,153 @@
+"""Which kernels, operators or waits account for a change, from one profile of each side."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from warpwatch.baselines.explanations import Cause, Explanation
+from warpwatch.baselines.results import Row, Verdict
+from warpwatch.profiles import Part, Profile
+from warpwatch.records import HOST, Case, CaseKey
+from warpwatch.units import TIME, parse_unit
+
+MOST_CAUSES = 5
+LEAST_SHARE = 0.1
+"""Of the change. One process a side differs by about this much without any cause."""
+_OUTSIDE_HOST = Part("launching kernels", "function", 0.0)
+
+_Figures = Mapping[str, Row]
+
+
+def leading_changes(rows: Iterable[Row]) -> list[Row]:
+    """The one row to explain for each changed case. Slower ones come first, then larger ones."""
+    changed = [row for row in rows if row.verdict in (Verdict.SLOWER, Verdict.FASTER)]
+    leading: dict[tuple[CaseKey, str | None], Row] = {}
+    for row in sorted(changed, key=_urgency):
+        leading.setdefault((row.key, row.device), row)
+    return list(leading.values())
+
+
+def explain_changes(rows: Sequence[Row]) -> list[Explanation]:
+    cases: dict[tuple[CaseKey, str | None], dict[str, Row]] = {
+        (row.key, row.device): {} for row in rows if _profile(row.base) and _profile(row.head)
+    }
+    for row in rows:
+        cases.get((row.key, row.device), {})[row.figure] = row
+    changed = leading_changes(row for figures in cases.values() for row in figures.values())
+    explained = (_explain(row, cases[row.key, row.device]) for row in changed)
+    return [explanation for explanation in explained if explanation]
+
+
+def _urgency(row: Row) -> tuple[bool, bool, bool, float]:
+    slower = row.verdict is Verdict.SLOWER
+    return not slower, row.figure == HOST, bool(row.figure), -abs(row.change or 0)
+
+
+def _explain(row: Row, figures: _Figures) -> Explanation | None:
+    main = figures.get("")
+    base, head = (_profile(main.base), _profile(main.head)) if main else (None, None)
+    if not (base and head and (times := _seconds_per_call(row))):
+        return None
+    change = times[1] - times[0]
+    causes = _paired(base, head)
+    kernels = [cause for cause in causes if cause.kind == "kernel"]
+    on_host = [cause for cause in causes if cause.kind != "kernel"]
+    if not kernels:
+        causes = on_host
+    elif row.figure == HOST:
+        causes = _host_causes(on_host, kernels, change)
+    elif row.head and row.head.timer == "graph":
+        causes = kernels
+    else:
+        causes = [*kernels, *_idling(on_host, kernels, times, figures.get(HOST))]
+    return Explanation(
+        row.key,
+        row.device,
+        row.figure,
+        change,
+        _weightiest(causes, change),
+        profiled_seconds=sum(cause.seconds for cause in causes),
+        traces=(base.trace, head.trace),
+    )
+
+
+def _paired(base: Profile, head: Profile) -> list[Cause]:
+    old, new = (
+        {(part.kind, part.name): part for part in side.parts if 0 <= part.seconds < math.inf}
+        for side in (base, head)
+    )
+    return [Cause(old.get(key), new.get(key)) for key in {**old, **new}]
+
+
+def _weightiest(causes: Sequence[Cause], change: float) -> list[Cause]:
+    """What pulls the other way stays, so that a replaced kernel is shown with its successor."""
+    weighty = [cause for cause in causes if abs(cause.seconds / change) >= LEAST_SHARE]
+    kept = sorted(weighty, key=lambda cause: -abs(cause.seconds))[:MOST_CAUSES]
+    kept.sort(key=lambda cause: -cause.seconds / change)
+    return kept if sum(cause.seconds for cause in kept) / change >= LEAST_SHARE else []
+
+
+def _host_causes(on_host: Sequence[Cause], kernels: Sequence[Cause], change: float) -> list[Cause]:
+    """A profiled host is slow and so hardly waits. An added wait therefore gets the time that
+    other added work leaves over, up to what there is to wait for."""
+    wait = _added_wait(on_host, change)
+    if wait is None:
+        return list(on_host)
+    others = [cause for cause in on_host if cause is not wait and cause.recounted]
+    left = (change - sum(cause.seconds for cause in others)) * _sign(change)
+    most = max(_busy(kernels)) + abs(wait.seconds)
+    return [*others, wait.costing(_sign(change) * max(0, min(left, most)))]
+
+
+def _idling(
+    on_host: Sequence[Cause], kernels: Sequence[Cause], times: tuple[float, float], host: Row | None
+) -> list[Cause]:
+    """The time between kernels, as far as something on the host can account for it."""
+    idle = [max(0, whole - busy) for whole, busy in zip(times, _busy(kernels), strict=True)]
+    sign = _sign(idle[1] - idle[0])
+    host_times = (host and _seconds_per_call(host)) or _busy(on_host)
+    if suspect := _added_wait(on_host, sign):
+        most = max(host_times)  # After a wait, all of the host's work can show.
+    else:
+        most = max(0, sign * (host_times[1] - host_times[0]))
+        working = (cause for cause in on_host if cause.kind != "wait")
+        suspect = max(working, key=lambda cause: sign * cause.seconds, default=None)
+    lost = sign * min(abs(idle[1] - idle[0]), most)
+    old, new = (suspect.base, suspect.head) if suspect else (_OUTSIDE_HOST, _OUTSIDE_HOST)
+    absent = replace(old or new or _OUTSIDE_HOST, count=0)
+    base = replace(old or absent, seconds=idle[0])
+    return [Cause(base, replace(new or absent, seconds=idle[0] + lost), idle=True)]
+
+
+def _added_wait(on_host: Sequence[Cause], change: float) -> Cause | None:
+    """The wait that the slower side does more often, if there is one."""
+    waits = [c for c in on_host if c.kind == "wait" and c.recounted * change > 0]
+    return max(waits, key=lambda cause: abs(cause.recounted), default=None)
+
+
+def _busy(causes: Sequence[Cause]) -> tuple[float, float]:
+    return (
+        sum(cause.base.seconds for cause in causes if cause.base),
+        sum(cause.head.seconds for cause in causes if cause.head),
+    )
+
+
+def _seconds_per_call(row: Row) -> tuple[float, float] | None:
+    """On the base and on the head, as the timed runs have it."""
+    if not (row.base and row.base_value and row.change and row.change > -1):
+        return None
+    unit = parse_unit(row.unit)
+    if unit.dimension == TIME:
+        base = row.base_value * unit.scale
+    else:
+        base = (row.base.items or 0) / row.base_value
+    head = base / (1 + row.change)
+    return (base, head) if 0 < abs(head - base) < math.inf else None
+
+
+def _profile(case: Case | None) -> Profile | None:
+    return case.profile if case else None
+
+
+def _sign(value: float) -> float:
+    return math.copysign(1, value)

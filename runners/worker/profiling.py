@@ -1,0 +1,102 @@
+"""Records a few calls of a case as a trace, in the format that Chrome and Perfetto read."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from itertools import cycle, islice
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from warpwatch.suite import Workload
+
+from . import gpu, timers
+from .protocol import CALL_MARK
+
+Save = Callable[[str], None]
+"""Writes a recording to the path given."""
+
+_RECORDED_SECONDS = 0.03
+_FEWEST_CALLS, _MOST_CALLS = 3, 15
+_LONG_CALL = 0.5
+"""A longer call is recorded once, and without its Python functions, which could be millions."""
+_MOST_EVENTS = 200_000
+
+
+def record(work: Workload, on_gpu: bool, cold: bool, with_python: bool) -> Save:
+    wall = timers.WallTimer(work, 1)()
+    calls = max(_FEWEST_CALLS, min(_MOST_CALLS, int(_RECORDED_SECONDS / wall)))
+    if wall > _LONG_CALL:
+        calls, with_python = 1, False
+    copies = timers.rotation(work.args, cold, calls) if on_gpu else [work.args]
+    for args in copies:
+        work.function(*args)  # Fills the caches, and loads whatever kernel a new place needs.
+    arguments = list(islice(cycle(copies), calls))
+    if "torch" in sys.modules:
+        return _with_torch(work.function, arguments, on_gpu and cold, with_python)
+    return _PythonTracer().record(work.function, arguments)
+
+
+def _with_torch(
+    function: Callable[..., Any], arguments: list[tuple[Any, ...]], cold: bool, with_python: bool
+) -> Save:
+    profiler = gpu.torch().profiler
+    activities = [profiler.ProfilerActivity.CPU]
+    if gpu.in_use():
+        activities.append(profiler.ProfilerActivity.CUDA)  # On ROCm too.
+    with profiler.profile(activities=activities, with_stack=with_python) as recording:
+        for args in arguments:
+            if cold:
+                gpu.evict_cache()
+            gpu.synchronize()
+            with profiler.record_function(CALL_MARK):
+                function(*args)
+            gpu.synchronize()
+    save: Save = recording.export_chrome_trace
+    return save
+
+
+class _PythonTracer:
+    """For suites without PyTorch. Its events look like those of PyTorch's own tracer."""
+
+    def __init__(self) -> None:
+        self._open: list[tuple[str, float]] = []
+        self._spans: list[tuple[str, str, float, float]] = []
+
+    def record(self, function: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> Save:
+        for args in arguments:
+            start = time.perf_counter()
+            sys.setprofile(self._observe)
+            try:
+                function(*args)
+            finally:
+                sys.setprofile(None)
+            self._open.clear()
+            self._spans.append(("user_annotation", CALL_MARK, start, time.perf_counter()))
+            if len(self._spans) > _MOST_EVENTS:
+                break
+        return self._save
+
+    def _observe(self, frame: FrameType, event: str, builtin: Any) -> None:
+        if event == "call":
+            code = frame.f_code
+            name = f"{code.co_filename}({code.co_firstlineno}): {code.co_name}"
+            self._open.append((name, time.perf_counter()))
+        elif event == "c_call":
+            self._open.append((f"<built-in function {builtin.__name__}>", time.perf_counter()))
+        elif self._open:
+            name, start = self._open.pop()
+            if len(self._spans) < _MOST_EVENTS or not self._open:
+                self._spans.append(("python_function", name, start, time.perf_counter()))
+
+    def _save(self, path: str) -> None:
+        thread = {"ph": "X", "pid": os.getpid(), "tid": 0}
+        events = [
+            {**thread, "cat": category, "name": name, "ts": 1e6 * start, "dur": 1e6 * (end - start)}
+            for category, name, start, end in self._spans
+        ]
+        Path(path).write_text(json.dumps({"traceEvents": events}))
