@@ -43,7 +43,6 @@ class BenchRun:
         self.run = run
         self._api = api
         self._names = names
-        self._config = names.config
         self._artifacts = RunArtifacts(api, run)
         self.plan: Plan | None = None
         self._plan_problem = ""
@@ -54,8 +53,8 @@ class BenchRun:
 
     def settings(self, plan: Plan) -> TrustedSettings:
         if self.run.event != "pull_request":
-            return branch_settings(self._api, self._config, plan.head)
-        return trusted_settings(self._api, self._config, plan.base, plan.head)
+            return branch_settings(self._api, self._names.config, plan.head)
+        return trusted_settings(self._api, self._names.config, plan.base, plan.head)
 
     def problem_with_plan(self, branch: str) -> str:
         """The pull request's own workflow wrote the plan, so GitHub must bear out its commits."""
@@ -79,14 +78,16 @@ class BenchRun:
             self.plan = Plan(base=shown.base, head=shown.tested)
         problem = self.problem_with_plan(branch)
         if problem or self.plan is None:
-            subject = Subject("", self.run.head_sha, self.run.head_sha, branch, self._config)
+            subject = Subject("", self.run.head_sha, self.run.head_sha, branch, self._names.config)
             nothing = TrustedSettings(None, GithubSettings())
             return Finding(judge(subject, [], nothing, [f"everything ({problem})"]), Evidence())
         plan, baselines = self.plan, None
         settings = self.settings(plan)
-        subject = Subject(plan.base, plan.head, plan.head, plan.release or branch, self._config)
+        subject = Subject(
+            plan.base, plan.head, plan.head, plan.release or branch, self._names.config
+        )
         if self.run.event == "pull_request":
-            subject = Subject(plan.base, self.run.head_sha, plan.head, branch, self._config)
+            subject = Subject(plan.base, self.run.head_sha, plan.head, branch, self._names.config)
             if settings.stored:
                 baselines = partial(self._baselines, settings.stored, subject)
         earlier = memory.of(subject.base, subject.head)
@@ -100,6 +101,9 @@ class BenchRun:
         judgement = judge_fleet(
             subject, evidence, settings, lambda shard: _ending(shard, jobs()), missing, baselines
         )
+        if any(case.profile and case.profile.trace for case in judgement.comparison.head.cases):
+            runs = sorted({take.run_id for take in evidence.takes})
+            judgement.trace_pages = [f"{self._api.job.run_url(run)}#artifacts" for run in runs]
         return Finding(judgement, evidence)
 
     def _baselines(self, settings: Settings, subject: Subject) -> list[Run]:

@@ -62,7 +62,7 @@ def handle_comment(job: Job, names: ProjectNames) -> None:
         api.react(comment, "-1")
         log(f"{author.login} has no write access, so the command is ignored.")
         return
-    publisher = Publisher(api, job, names, event.issue.number)
+    publisher = Publisher(api, names, event.issue.number)
     if publisher.thread.has_answered(comment):
         log("The command has been answered already.")
         return
@@ -178,7 +178,7 @@ class _Order:
         if request:
             part = (" for ", Code(request.keyword[:200])) if request.keyword else ()
             line = markdown("⏳ Measuring ", Code(run.head_sha[:7]), *part, ".")
-            line += f" [Follow the run]({url(self.publisher.job.run_url(run.id))})."
+            line += f" [Follow the run]({url(self._api.job.run_url(run.id))})."
         if (shown := memory.shown) and why_outdated(self._pull, shown.head, shown.branch):
             line += f" **Outdated:** the results below are for {markdown(Code(shown.head[:7]))}."
         self._thread.put_notice(line, memory)

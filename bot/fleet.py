@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from warpwatch.settings.github import GithubSettings, RunnerSettings
+from warpwatch.workflow_names import LOGS_ARTIFACT
 
 SHARED_CACHE = "/var/tmp/warpwatch"
 """A build cannot be moved, so the CPU and the GPU runners keep theirs at one path."""
@@ -48,6 +49,10 @@ class Take(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.run_id}-{self.attempt}-{self.shard}"
+
+    @property
+    def logs_artifact(self) -> str:
+        return f"{LOGS_ARTIFACT}-{self.attempt}-{self.shard}"
 
 
 def shards(settings: GithubSettings) -> list[Shard]:

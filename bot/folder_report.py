@@ -70,7 +70,7 @@ def report_folders(
         else:
             pull = asked or api.pull_request(number)
             judgement = _judge_pull(api, pull, _proposed(api, pull, asked, parts[0], names), parts)
-            withheld = _post(Publisher(api, job, names, number), judgement, asked)
+            withheld = _post(Publisher(api, names, number), judgement, asked)
     except NoCheck as refusal:
         log(f"{refusal} Without a check, this step's exit status carries the verdict.")
         return judgement.comparison.exit_status if judgement else refusal.exit_status
@@ -90,7 +90,7 @@ def _post(publisher: Publisher, judgement: Judgement, asked: PullRequest | None)
         base=subject.base,
         head=subject.head,
         branch=subject.branch,
-        report_runs=[publisher.job.run_id],
+        report_runs=[publisher.api.job.run_id],
     )
     try:
         return publisher.publish(judgement, measured)

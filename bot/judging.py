@@ -42,6 +42,8 @@ class Judgement:
     """The device models that delivered only some of their cases."""
     images: list[tuple[str, str]] = field(default_factory=list)
     """The title and address of each plot."""
+    trace_pages: list[str] = field(default_factory=list)
+    """The addresses at which the traces can be downloaded."""
 
 
 def judge(
@@ -83,6 +85,7 @@ def judge_fleet(
     for take, files in sorted(evidence.takes.items()):
         try:
             parts[take] = _sides_of_take(files, subject, may_be_stored=bool(baselines))
+            _locate_traces(parts[take], take)
         except WarpwatchError as error:
             problems[take.shard] = str(error).rstrip(".")
     expected = shards(settings.github)
@@ -115,6 +118,13 @@ def _sides_of_take(files: Files, subject: Subject, *, may_be_stored: bool) -> Si
     if sides.is_stored and not may_be_stored:
         raise WarpwatchError("its base is stored, or is one of other commits")
     return sides
+
+
+def _locate_traces(sides: Sides, take: Take) -> None:
+    """Each take had a results folder of its own, so a path within it would not tell which."""
+    for case in (*sides.base.cases, *sides.head.cases):
+        if case.profile and case.profile.trace:
+            case.profile.trace = f"{take.logs_artifact}/{case.profile.trace}"
 
 
 def _gate(settings: TrustedSettings, base: Run, head: Run) -> Gate:

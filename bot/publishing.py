@@ -8,7 +8,7 @@ from warpwatch.bot.acceptance import Acceptance, apply_acceptances
 from warpwatch.bot.api import Api, CheckPlace
 from warpwatch.bot.connection import Refused
 from warpwatch.bot.eligibility import why_not_measured
-from warpwatch.bot.job import Job, add_to_summary, log
+from warpwatch.bot.job import add_to_summary, log
 from warpwatch.bot.judging import Judgement
 from warpwatch.bot.memory import Measured, marked
 from warpwatch.bot.payloads import PullRequest
@@ -65,7 +65,6 @@ class Publisher:
     """Speaks on one pull request."""
 
     api: Api
-    job: Job
     names: ProjectNames
     number: int
 
@@ -92,7 +91,7 @@ class Publisher:
             (request.run_id, request.attempt) <= (measured.bench_run, attempt)
         ):
             memory.request = None
-        whole = next((self.job.run_url(run) for run in measured.report_runs if run), None)
+        whole = next((self.api.job.run_url(run) for run in measured.report_runs if run), None)
         extras = _extras(judgement, self.names, whole)
         comparison = judgement.comparison
         limit = LIMIT - NOTICE_ROOM - len(marked("", self.names.slug, "rates", memory))
@@ -144,7 +143,7 @@ class Publisher:
         if reason := why_outdated(pull, shown.head, shown.branch):
             line = markdown("These results are for ", Code(shown.head[:7]), ". ", reason)
             if bench_run:
-                line += f" [Follow its run]({url(self.job.run_url(bench_run))})."
+                line += f" [Follow its run]({url(self.api.job.run_url(bench_run))})."
             self.thread.put_notice(f"⚠️ **Outdated.** {line}", memory)
 
 
@@ -162,7 +161,11 @@ def _is_superseded(measured: Measured, shown: Measured | None) -> bool:
 def _extras(
     judgement: Judgement, names: ProjectNames, whole: str | None, banner: str = ""
 ) -> Extras:
-    subject, footer = judgement.subject, []
+    subject = judgement.subject
+    footer = [
+        f"The traces are among [the bench run's artifacts]({url(page)})."
+        for page in judgement.trace_pages
+    ]
     if subject.tested != subject.head:
         fetch = Code(f"git fetch origin {subject.tested}")
         footer.append(markdown("The head was measured as merged into the base: ", fetch))

@@ -29,11 +29,11 @@ LONGEST_WAIT = 5.5 * 3600
 
 def report_run(job: Job, names: ProjectNames, out: Path | None, site: Path | None) -> None:
     api = Api(job)
-    run = _bench_run(api, job, names)
+    run = _bench_run(api, names)
     if run.conclusion in ("skipped", "action_required"):
         say("The bench run was skipped, or waits for approval.")
     elif run.event == "pull_request":
-        _report_pull_request(api, job, names, run, out)
+        _report_pull_request(api, names, run, out)
     elif run.event == "merge_group":
         # Or a required check would hold the queue up for ever.
         conclude(api, check_place(names, run.head_sha), "skipped", "Not measured.", QUEUED)
@@ -43,8 +43,8 @@ def report_run(job: Job, names: ProjectNames, out: Path | None, site: Path | Non
         report_branch(api, names, BenchRun(api, names, run), out, site)
 
 
-def _bench_run(api: Api, job: Job, names: ProjectNames) -> WorkflowRun:
-    attempt = 0
+def _bench_run(api: Api, names: ProjectNames) -> WorkflowRun:
+    job, attempt = api.job, 0
     if job.event_name == "workflow_run":
         run = api.run(job.payload(WorkflowRunEvent).workflow_run.id)
     elif job.event_name == "workflow_dispatch":
@@ -81,14 +81,12 @@ def _wait_for(api: Api, run: WorkflowRun, attempt: int) -> WorkflowRun:
     return run
 
 
-def _report_pull_request(
-    api: Api, job: Job, names: ProjectNames, run: WorkflowRun, out: Path | None
-) -> None:
+def _report_pull_request(api: Api, names: ProjectNames, run: WorkflowRun, out: Path | None) -> None:
     pulls = api.pull_requests_of(run)
     current = [pull for pull in pulls if pull.state == "open" and pull.head.sha == run.head_sha]
     if not run.finished:
         for pull in current:
-            publisher = Publisher(api, job, names, pull.number)
+            publisher = Publisher(api, names, pull.number)
             publisher.withdraw_check(pull)
             publisher.mark_outdated(pull, run.id)
         say("The bench run has not finished.")
@@ -117,7 +115,7 @@ def _report_finished(
     if not (chosen := _choose(pulls, run, bench.plan)):
         say("No pull request has this run's branch as its head.")
         return
-    publisher = Publisher(api, api.job, names, chosen.number)
+    publisher = Publisher(api, names, chosen.number)
     branch = (bench.plan and bench.plan.branch) or chosen.base.ref
     outdated = why_outdated(chosen, run.head_sha, branch)
     if outdated and (run.conclusion == "cancelled" or (bench.plan and bench.plan.skipped)):
@@ -159,7 +157,7 @@ def _report_results(
     judgement = finding.judgement
     if with_plots:
         illustrate(publisher.api, publisher.names, judgement)
-    measured = _remembered(finding, memory, bench.run.id, publisher.job.run_id)
+    measured = _remembered(finding, memory, bench.run.id, publisher.api.job.run_id)
     withheld = ""
     try:
         withheld = publisher.publish(judgement, measured, bench.run.run_attempt)

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from tests.bot.scene import side
 from warpwatch.bot import artifacts
-from warpwatch.bot.judging import Subject, judge, read_sides
+from warpwatch.bot.judging import Subject, judge
+from warpwatch.bot.sides import read_sides
 from warpwatch.bot.trusted_settings import TrustedSettings
 from warpwatch.errors import WarpwatchError
 from warpwatch.reports.comments import accuracy_comment, rate_comment
@@ -79,6 +80,17 @@ def test_nothing_but_results_is_taken_from_an_archive(scene, github, pull, tmp_p
     assert scene.conclusion(pull.head) == "success"
     assert not list(tmp_path.rglob("escape.json"))
     assert len(list(tmp_path.rglob("head.json"))) == 1
+
+
+def test_the_logs_and_traces_are_not_downloaded(scene, github, pull):
+    run = scene.start(pull)
+    scene.bench(run, gather=False)
+    github.upload(run.id, "warpwatch-logs-1-gpu-1", {"traces/gemm.json.gz": "large"})
+    logs = github.artifacts[-1]
+    scene.report(run)
+    downloads = [str(call) for call in github.calls if "/zip" in str(call)]
+    assert downloads
+    assert not any(f"/artifacts/{logs.id}/" in call for call in downloads)
 
 
 def test_a_rerun_cannot_rewrite_an_earlier_attempt(scene, github, pull):

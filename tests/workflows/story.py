@@ -19,6 +19,7 @@ from tests.bot.project import Project
 from tests.bot.stand_in.server import StandIn
 from tests.bot.stand_in.state import Token
 from tests.support import Repo, warpwatch
+from warpwatch.bot.fleet import Take
 
 ACTIONS = Path(__file__).parent / "actions"
 SOURCE = f"git+https://github.example/acme/warpwatch@{'a' * 40}"
@@ -128,6 +129,8 @@ def a_fork_opens_a_slower_pull_request(actions):
     assert actions.github.comments == []
     assert "1 of 3 cases is slower" in actions.log, "the bench run's summary lacks the report"
     assert "warpwatch-builds-gpu" in [artifact.name for artifact in actions.github.artifacts]
+    folder = actions.folder / f"artifacts-{run.id}-1" / Take(run.id, 1, "gpu-1").logs_artifact
+    assert (folder / "head.json").is_file(), "a trace's path must start at this artifact's root"
 
     actions.on_develop("report", "workflow_run", actions.run_event(run))
     assert len(actions.bot_comments(pull)) == 2
