@@ -19,7 +19,7 @@ from warpwatch.bot.payloads import (
     WorkflowJob,
     WorkflowRun,
 )
-from warpwatch.errors import WarpwatchError
+from warpwatch.errors import WarpwatchError, first_mistake
 
 Reply = TypeVar("Reply", bound=BaseModel)
 Reaction = Literal["+1", "-1", "confused"]
@@ -224,8 +224,7 @@ def _parse(shape: type[Reply], reply: object) -> Reply:
     try:
         return shape.model_validate(reply)
     except ValidationError as error:
-        place = ".".join(map(str, error.errors()[0]["loc"]))
         raise WarpwatchError(
-            f"The reply lacks what GitHub gives for a {shape.__name__} ({place}). "
+            f"The reply lacks what GitHub gives for a {shape.__name__} ({first_mistake(error)}). "
             "Check GITHUB_API_URL."
         ) from None

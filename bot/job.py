@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from warpwatch.errors import WarpwatchError
+from warpwatch.errors import WarpwatchError, first_mistake
 from warpwatch.reports.escaping import log_line, markdown
 
 Payload = TypeVar("Payload", bound=BaseModel)
@@ -52,11 +52,9 @@ class Job:
         try:
             return shape.model_validate(self._event)
         except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"])) or "its content"
             raise WarpwatchError(
                 f"{required('GITHUB_EVENT_PATH')}: this is not the {self.event_name} event that "
-                f"this step handles ({place}: {first['msg']}). Check the workflow's triggers."
+                f"this step handles ({first_mistake(error)}). Check the workflow's triggers."
             ) from None
 
     @cached_property

@@ -15,7 +15,6 @@ class User(BaseModel):
 class Repository(BaseModel):
     id: int
     owner: User
-    default_branch: str = ""
 
 
 class Branch(BaseModel):
@@ -48,7 +47,6 @@ class Comment(BaseModel):
     body: str = ""
     user: User | None = None
     created_at: datetime
-    html_url: str = ""
 
 
 class WorkflowRun(BaseModel):

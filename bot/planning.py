@@ -53,8 +53,7 @@ def write_plan(job: Job, names: ProjectNames, out: Path) -> None:
 
 
 def _plan_pull_request(api: Api, names: ProjectNames) -> Planned:
-    job = api.job
-    event = job.payload(PullRequestEvent)
+    event = api.job.payload(PullRequestEvent)
     asked = event.pull_request
     merge = required("GITHUB_SHA")
     # The event's own base can be older than the commit that GitHub merged into.
@@ -66,7 +65,7 @@ def _plan_pull_request(api: Api, names: ProjectNames) -> Planned:
         )
     trusted = trusted_settings(api, names.config, parents[0], merge)
     settings = trusted.github
-    request = _request(api, job, names, asked.number)
+    request = _request(api, names, asked.number)
     pull = api.pull_request(asked.number)
     if (pull.head.sha, pull.base.ref) != (asked.head.sha, asked.base.ref):
         skipped = "The pull request has changed since this run began."
@@ -78,6 +77,7 @@ def _plan_pull_request(api: Api, names: ProjectNames) -> Planned:
         skipped = "This event changes nothing that is measured."
     else:
         skipped = why_not_measured(api, pull, settings, names.config)
+    stored = None if skipped else trusted.stored
     plan = Plan(
         base=parents[0],
         head=merge,
@@ -87,19 +87,15 @@ def _plan_pull_request(api: Api, names: ProjectNames) -> Planned:
         branch=asked.base.ref,
         pull_request=asked.number,
         skipped=skipped,
-        baselines=[]
-        if skipped
-        else _baselines(api, names, trusted.stored, asked.base.ref, parents[0]),
+        baselines=_baselines(api, names, stored, asked.base.ref, parents[0]) if stored else [],
     )
     return Planned(plan, settings)
 
 
 def _baselines(
-    api: Api, names: ProjectNames, settings: Settings | None, branch: str, base: str
+    api: Api, names: ProjectNames, settings: Settings, branch: str, base: str
 ) -> list[Run]:
     """Without any, the run is paired."""
-    if settings is None:
-        return []
     try:
         with open_history(api, names, settings) as history:
             return history.baselines(branch, base)
@@ -108,7 +104,8 @@ def _baselines(
         return []
 
 
-def _request(api: Api, job: Job, names: ProjectNames, number: int) -> RerunRequest | None:
+def _request(api: Api, names: ProjectNames, number: int) -> RerunRequest | None:
+    job = api.job
     if job.attempt == 1:
         return None
     # This job has no secrets, so it knows an App only as whoever started the rerun.

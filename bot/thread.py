@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from typing import TypeVar
 
 from warpwatch.bot.api import Api
 from warpwatch.bot.memory import (
@@ -10,6 +9,7 @@ from warpwatch.bot.memory import (
     Memory,
     Record,
     Reply,
+    Shape,
     has_marker,
     marked,
     record_in,
@@ -18,7 +18,6 @@ from warpwatch.bot.memory import (
 from warpwatch.bot.payloads import Comment
 from warpwatch.workflow_names import ProjectNames
 
-Shape = TypeVar("Shape", bound=Record)
 _NOTICE = re.compile(r"\A> .*\n*")
 
 

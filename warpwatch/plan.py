@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from warpwatch.errors import WarpwatchError
+from warpwatch.errors import WarpwatchError, first_mistake
 from warpwatch.records import Run
 from warpwatch.settings import FILE_NAME
 from warpwatch.settings.limits import Expression
@@ -73,6 +73,4 @@ def parse_plan(content: bytes, source: str) -> Plan:
     try:
         return Plan.model_validate(document)
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise WarpwatchError(f"{source}: {place} is damaged: {first['msg']}. {again}") from None
+        raise WarpwatchError(f"{source}: {first_mistake(error)}. {again}") from None

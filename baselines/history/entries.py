@@ -9,7 +9,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import AwareDatetime, Field, TypeAdapter, ValidationError
 
-from warpwatch.errors import WarpwatchError
+from warpwatch.errors import WarpwatchError, first_mistake
 from warpwatch.records import CaseKey, CheckStatus
 from warpwatch.units import TIME, Better, parse_unit
 
@@ -137,9 +137,7 @@ def load_entry(content: bytes, source: str) -> Entry:
         entry = _READER.validate_json(content)
     except ValidationError as error:
         _check_version(_loose(content), source)
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "the file"
-        raise WarpwatchError(f"{source}: {place} is damaged: {first['msg']}. {restore}") from None
+        raise WarpwatchError(f"{source}: {first_mistake(error)}. {restore}") from None
     if entry.format != FORMAT:
         raise WarpwatchError(f"{source}: this is not a file of warpwatch's history. {restore}")
     _check_version({"version": entry.version}, source)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pydantic import BaseModel, Field, ValidationError
 
 from warpwatch.baselines.history.entries import Entry, Result
+from warpwatch.errors import first_mistake
 from warpwatch.text import Text
 from warpwatch.units import Better, parse_unit
 
@@ -55,9 +56,7 @@ def read(text: Text, notes: list[str]) -> list[Entry]:
         document, _ = json.JSONDecoder(strict=False).raw_decode(content, content.index("{"))
         data = _Data.model_validate(document)
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise text.error(f"{place} is damaged: {first['msg']}. {again}") from None
+        raise text.error(f"{first_mistake(error)}. {again}") from None
     except (ValueError, RecursionError) as error:
         raise text.error(f"the data is cut off or damaged ({error}). {again}") from None
     runs = [(run, suite) for suite, runs in data.entries.items() for run in runs]
