@@ -1,15 +1,28 @@
 """Guesses how a project is built and benchmarked, from the files in its folder."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-CMAKE = "cmake -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build --parallel $(nproc)"
 MOST_SUITES = 8
 
 _LINKS_BENCHMARK = re.compile(
     r"target_link_libraries\s*\(\s*([\w.+-]+)\s[^)]*\b(?:benchmark|nvbench)(?:_main)?(?:::|[\s)])",
+    re.IGNORECASE,
+)
+_BENCHMARK_OPTION = re.compile(
+    r"(?<!\w)option\s*\(\s*((?:\w+_)?(?:BUILD|ENABLE|WITH)_BENCH(?:MARKS?|ES)?)[\s)]",
+    re.IGNORECASE | re.ASCII,
+)
+_GPU_SOURCE = re.compile(r"\.(cuh?|hip|cl|ptx|comp|[ghw][lg]sl)$")
+_NAMES_DEPENDENCIES = re.compile(
+    r"(\.(py|toml|cfg|cmake|mk)|CMakeLists\.txt|meson\.build|[Mm]akefile|requirements.*\.txt)$"
+)
+_GPU_WORD = re.compile(
+    r"(?<![a-z])(gpu|cuda|nvcc|nvbench|cublas|cudnn|hip|rocm|opencl|sycl|vulkan|openacc|kokkos"
+    r"|(py|lib)?torch|triton|jax|cupy|tensorflow|tensorrt)",
     re.IGNORECASE,
 )
 
@@ -40,13 +53,27 @@ def detect_project(folder: Path) -> DetectedProject:
         command = f"pip install {'--no-build-isolation ' if needs_torch else ''}-e ."
         return DetectedProject("pip", command, _pytest_suites(pyproject))
     if (folder / "CMakeLists.txt").is_file():
-        return DetectedProject("CMake", CMAKE, _cmake_suites(folder))
+        suites = _cmake_suites(folder)
+        return DetectedProject("CMake", _cmake_command(folder, suites), suites)
     if (folder / "meson.build").is_file():
         command = "meson setup build --buildtype release && meson compile -C build"
         return DetectedProject("Meson", command, [])
     if any((folder / name).is_file() for name in ("Makefile", "makefile", "GNUmakefile")):
         return DetectedProject("Make", "make -j $(nproc)", [])
     return DetectedProject("", "", [])
+
+
+def shows_gpu(root: Path, files: Iterable[str]) -> bool:
+    """Whether any of a repository's files is GPU code, or names a GPU toolkit or framework."""
+    return any(
+        _GPU_SOURCE.search(name)
+        or (_NAMES_DEPENDENCIES.search(name) and names_gpu(_text(root / name)))
+        for name in files
+    )
+
+
+def names_gpu(text: str) -> bool:
+    return bool(_GPU_WORD.search(text))
 
 
 def uses_lfs(root: Path) -> bool:
@@ -60,11 +87,22 @@ def _pytest_suites(pyproject: str) -> list[DetectedSuite]:
     return [DetectedSuite("pytest", command, "{out}/results.json", "{names}")]
 
 
+def _cmake_command(folder: Path, suites: list[DetectedSuite]) -> str:
+    """Only the benchmarks are built, since tests and examples can take far longer."""
+    configure = "cmake -B build -DCMAKE_BUILD_TYPE=Release"
+    build = "cmake --build build --parallel $(nproc)"
+    if suites:
+        options = _BENCHMARK_OPTION.findall(_cmake_code(folder / "CMakeLists.txt"))
+        configure += "".join(f" -D{option}=ON" for option in dict.fromkeys(options))
+        build += f" --target {' '.join(suite.name for suite in suites)}"
+    return f"{configure} && {build}"
+
+
 def _cmake_suites(folder: Path) -> list[DetectedSuite]:
     """Programs that link Google Benchmark or NVBench, where CMake puts them by default."""
     suites: dict[str, DetectedSuite] = {}
     for path in chain([folder / "CMakeLists.txt"], sorted(folder.glob("bench*/CMakeLists.txt"))):
-        text = re.sub(r"#.*", "", _text(path))
+        text = _cmake_code(path)
         place = Path("build", path.parent.relative_to(folder))
         for link in _LINKS_BENCHMARK.finditer(text):
             name = link[1]
@@ -85,6 +123,10 @@ def _google_benchmark(name: str, program: str) -> DetectedSuite:
     # Versions before 1.8 refuse a unit after the number.
     command = f"{program} --benchmark_format=json --benchmark_min_time=0.02"
     return DetectedSuite(name, command, filter="--benchmark_filter={regex}")
+
+
+def _cmake_code(path: Path) -> str:
+    return re.sub(r"#.*", "", _text(path))
 
 
 def _text(path: Path) -> str:

@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,51 @@ def test_the_build_and_its_benchmarks_are_detected(repo, init, files, build, com
     (suite,) = settings.suite
     assert settings.build.command.startswith(build)
     assert suite.command.startswith(command) if command else Path(suite.python).is_file()
+
+
+CPU_LIBRARY = """
+option(ZIP_BUILD_BENCHMARKS "Build the benchmarks that ship with it" OFF)
+add_executable(broken_example missing_symbol.c)
+if(ZIP_BUILD_BENCHMARKS)
+  add_library(benchmark INTERFACE)
+  add_executable(zip_bench bench.c)
+  target_link_libraries(zip_bench benchmark)
+endif()
+"""
+
+
+def test_cmake_switches_the_benchmarks_on_and_builds_nothing_else(repo, init):
+    repo.write(
+        {
+            "CMakeLists.txt": f"cmake_minimum_required(VERSION 3.15)\nproject(zip C){CPU_LIBRARY}",
+            "bench.c": "int main(void) { return 0; }",
+            "missing_symbol.c": "#error not needed for measuring",
+        }
+    )
+    init()
+    subprocess.run(load_settings(CONFIG).build.command, shell=True, check=True)
+    assert Path("build/zip_bench").is_file()
+
+
+@pytest.mark.parametrize(
+    ("files", "needs_gpu"),
+    [
+        ({"CMakeLists.txt": CPU_LIBRARY, "README.md": "Needs no GPU."}, False),
+        ({"Makefile": "", ".gitignore": "env", "env/a.py": "import torch"}, False),
+        ({"CMakeLists.txt": CPU_LIBRARY, "src/deep/zip.cu": ""}, True),
+        ({"CMakeLists.txt": "", "src/CMakeLists.txt": "find_package(hip)"}, True),
+        ({"pyproject.toml": "[project]\n", "src/ops.py": "import triton"}, True),
+        ({}, True),
+    ],
+)
+def test_only_a_library_that_may_use_a_gpu_needs_a_runner(repo, init, files, needs_gpu):
+    repo.write(files)
+    printed = init("--container", "debian:13")
+    (runner,) = load_settings(CONFIG).github.runner
+    container = yaml.safe_load(BENCH.read_text())["jobs"]["measure"]["container"]
+    assert runner.labels == (["self-hosted", "gpu"] if needs_gpu else ["ubuntu-latest"])
+    assert ("Register a GPU runner" in printed) == needs_gpu
+    assert container.get("options") == ("--gpus all" if needs_gpu else None)
 
 
 @pytest.mark.parametrize("branch", ["main", "1.0", 'odd"c++'])

@@ -42,7 +42,8 @@ def init(config: Path | None, source: str, container: str, refresh: bool, force:
     except WarpwatchError:
         base_branch = project.current_branch() or "main"
     choices = Choices(base_branch, source and checked_source(source), container, refresh, force)
-    result = install(project.root, Path(project.config), choices)
+    listing = project.repository.records("ls-files", "-z", "-c", "-o", "--exclude-standard")
+    result = install(project.root, listing, Path(project.config), choices)
 
     for path in result.written:
         click.echo(f"Wrote {path}")
@@ -72,12 +73,18 @@ def _print_steps(result: "Installation", config: Path) -> None:
         system = result.project.build_system
         click.echo(f"\nBase branch: {result.base_branch}. Build: {system or 'none found'}.")
         suites = "check its suites" if result.project.suites else f"put your kernels in {STARTER}"
-        steps += [
-            f"Check the build in {config}, and {suites}. Try it: warpwatch run{option}",
-            "Register a GPU runner with the labels self-hosted and gpu, or name yours there.",
-            "In a public repository, require approval for all outside contributors' workflows\n"
-            "     (Settings > Actions > General). Their code will run on that machine.",
-        ]
+        steps.append(f"Check the build in {config}, and {suites}. Try it: warpwatch run{option}")
+        if result.needs_gpu:
+            steps += [
+                "Register a GPU runner with the labels self-hosted and gpu, or name yours there.",
+                "In a public repository, require approval for all outside contributors' workflows\n"
+                "     (Settings > Actions > General). Their code will run on that machine.",
+            ]
+        else:
+            click.echo(
+                "No GPU code was found, so GitHub's own runners will measure. "
+                f"To use yours, edit [[github.runner]] in {config}."
+            )
     if result.history.pages:
         steps.append("For the trend site, choose GitHub Actions under Settings > Pages > Source.")
     steps.append(
