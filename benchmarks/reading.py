@@ -3,13 +3,12 @@
 python benchmarks/reading.py [KIND ...]
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from itertools import count
 from pathlib import Path
+
+from command_cost import cost_of
 
 SIZE = 100 * 10**6
 STAMP = "2026-01-02T03:04:05.1234567Z "
@@ -27,6 +26,12 @@ def listing(i):
     return (
         f"@{i} = gpu::code_object[symbol_name=mlir_dot](@1,@2) -> half_type, {{4, 3}}: 0.01ms, 1%\n"
     )
+
+
+def migraphx_runs(instructions):
+    listed = "".join(map(listing, range(instructions)))
+    rows = "".join(f"gpu::code_object::kernel_{k}: 0.25ms / 2 = 0.125ms, 5%\n" for k in range(20))
+    return lambda i: f"Reading: model{i % 50}.onnx\n{listed}\nSummary:\n{rows}\n{MIGRAPHX_REPORT}"
 
 
 def googletest(i):
@@ -71,6 +76,8 @@ def hipblaslt(i):
 LOGS = {
     "migraphx-driver listing": ("", listing, MIGRAPHX_REPORT),
     "the same in a CI log": ("", lambda i: f"{STAMP}\x1b[32m✅ {listing(i)}", MIGRAPHX_REPORT),
+    "migraphx-driver, 1,100 whole runs": ("", migraphx_runs(1000), ""),
+    "migraphx-driver, 83,000 summaries": ("", migraphx_runs(0), ""),
     "GoogleTest": ("", googletest, "[==========] 1 test from 1 test suite ran. (1 ms total)\n"),
     "Tensile": ("", tensile, ""),
     "hipblaslt-bench, a new size each": ("", hipblaslt, ""),
@@ -97,15 +104,8 @@ def write_log(path, start, entry, end):
 
 
 def measure(title, *arguments):
-    command = [sys.executable, "-m", "warpwatch", *arguments]
-    started = time.monotonic()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    print(
-        f"| {title} | {time.monotonic() - started:.2f} s | {usage.ru_utime + usage.ru_stime:.2f} s "
-        f"| {usage.ru_maxrss * 1024 / 1e6:.0f} MB | {os.waitstatus_to_exitcode(status)} |",
-        flush=True,
-    )
+    cost = cost_of(*arguments)
+    print(f"| {title} | {cost} | {cost.exit_status} |", flush=True)
 
 
 def main():

@@ -4,14 +4,12 @@ python benchmarks/scale.py [CASES ...]
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from command_cost import cost_of
 
 PROCESSES, ROUNDS = 8, 20
 
@@ -35,18 +33,11 @@ def measure(cases, folder):
     base, head, result = folder / "base.csv", folder / "head.csv", folder / "result.json"
     write_table(base, cases, 1, 1.0)
     write_table(head, cases, 2, 1.1)
-    command = [sys.executable, "-m", "warpwatch", "compare", base, head, "--format", "json"]
-    started = time.monotonic()
     with result.open("w") as output:
-        _, _, usage = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)
-    wall, cpu = time.monotonic() - started, usage.ru_utime + usage.ru_stime
+        cost = cost_of("compare", base, head, "--format", "json", stdout=output)
     red = sum(row["verdict"] == "slower" for row in json.loads(result.read_text())["cases"])
     planted = len(range(0, cases, 100))
-    print(
-        f"| {cases:,} | {wall:.1f} s | {cpu:.1f} s | {usage.ru_maxrss / 1024:,.0f} MB "
-        f"| {red}, of {planted} planted |",
-        flush=True,
-    )
+    print(f"| {cases:,} | {cost} | {red}, of {planted} planted |", flush=True)
 
 
 def main():
