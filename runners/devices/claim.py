@@ -37,7 +37,7 @@ def claimed_device(
     probe, lock = _acquire(probes or candidates(settings.device, wrapped=wrapped), progress)
     with ExitStack() as stack:
         stack.callback(lock.release)
-        stack.enter_context(locked_clock(probe, lock, settings.lock_clocks, probe.notes))
+        stack.enter_context(locked_clock(probe, lock, settings.lock_clocks))
         monitor = Monitor(probe)
         stack.callback(monitor.stop)
         device = ClaimedDevice(probe, monitor, settings.wait, progress, patience)

@@ -14,15 +14,13 @@ GUARD = ["sh", "-c", 'trap "" HUP INT TERM; read -r _; exec "$@"', "warpwatch-cl
 
 
 @contextmanager
-def locked_clock(
-    probe: Probe, lock: DeviceLock, megahertz: int | None, notes: list[str]
-) -> Iterator[None]:
+def locked_clock(probe: Probe, lock: DeviceLock, megahertz: int | None) -> Iterator[None]:
     """Also undoes a lock that a run left behind because it was killed together with its guard."""
-    _undo_leftover(probe, lock, notes)
+    _undo_leftover(probe, lock)
     commands = None if megahertz is None else probe.clock_commands(megahertz)
     if commands is None or lock.descriptor is None:
         if megahertz is not None:
-            notes.append(
+            probe.notes.append(
                 "This device's clock cannot be locked from here. Remove measure.lock_clocks."
             )
         yield
@@ -40,7 +38,7 @@ def locked_clock(
     refusal = ""
     try:
         refusal = _failure(commands.lock)
-        notes.append(
+        probe.notes.append(
             f"The clock was not locked: {refusal}. That needs root; remove measure.lock_clocks "
             "if the runner has no such rights."
             if refusal
@@ -51,7 +49,7 @@ def locked_clock(
         if _finish(guard) or refusal or not _failure(commands.undo):
             lock.write(locked_megahertz=None)
         else:
-            notes.append(f"The clock is still locked. Run: {shlex.join(commands.undo)}")
+            probe.notes.append(f"The clock is still locked. Run: {shlex.join(commands.undo)}")
 
 
 def _finish(guard: "subprocess.Popen[bytes]") -> bool:
@@ -62,14 +60,14 @@ def _finish(guard: "subprocess.Popen[bytes]") -> bool:
     return guard.wait() == 0
 
 
-def _undo_leftover(probe: Probe, lock: DeviceLock, notes: list[str]) -> None:
+def _undo_leftover(probe: Probe, lock: DeviceLock) -> None:
     # The file is writable by all, so it says only that a reset is due, and never how.
     megahertz = lock.read().get("locked_megahertz")
     if lock.descriptor is None or not isinstance(megahertz, int):
         return
     commands = probe.clock_commands(megahertz)
     if commands and _failure(commands.undo):
-        notes.append(
+        probe.notes.append(
             f"An earlier run may have left the clock locked to {megahertz} MHz. "
             f"Run as root: {shlex.join(commands.undo)}"
         )

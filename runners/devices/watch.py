@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from dataclasses import dataclass
 
 from warpwatch.records import Device, Metric
@@ -53,7 +54,7 @@ class ClaimedDevice:
         self._next_look = -math.inf
         self._waited = 0.0
         self._gave_up_on: set[str] = set()
-        self._disturbed: dict[str, int] = {}
+        self._disturbed: Counter[str] = Counter()
         self._waited_for: str | None = None
 
     def mark(self) -> int:
@@ -70,18 +71,18 @@ class ClaimedDevice:
             neighbour = NEIGHBOUR if arrived or sample.stranger_worked else ""
             for reason in (neighbour, sample.reading.slowdown):
                 if reason and reason not in self._gave_up_on:
-                    self._disturbed[reason] = self._disturbed.get(reason, 0) + 1
+                    self._disturbed[reason] += 1
                     self._next_look = -math.inf
                     return reason
         return None
 
-    def wait_until_free(self, own_processes: int) -> bool:
-        """Call while our own processes rest. False if measure.wait ran out on a busy device."""
+    def wait_until_free(self, own_processes: int) -> None:
+        """Call while our own processes rest. If measure.wait runs out, the notes say so."""
         latest = self._monitor.samples[-1]
         others = self._others(latest, self._allowance(own_processes))
         news = others > self._idle_neighbours or latest.stranger_worked or latest.reading.slowdown
         if not news and time.monotonic() < self._next_look:
-            return True
+            return
         obstacle = self._wait_for_quiet(own_processes)
         latest = self._monitor.samples[-1]
         self._idle_neighbours = self._others(latest, self._allowance(own_processes))
@@ -90,7 +91,6 @@ class ClaimedDevice:
         elif obstacle not in self._gave_up_on:
             self._gave_up_on.add(obstacle)
             self._progress.say(f"Measuring without waiting any longer: {obstacle}.")
-        return obstacle is None
 
     def record(self) -> Device:
         telemetry = self._monitor.telemetry()

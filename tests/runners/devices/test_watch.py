@@ -17,14 +17,19 @@ def child():
         yield process
 
 
+def came_free(device, own_processes):
+    device.wait_until_free(own_processes)
+    return not any("ran out" in note for note in device.notes)
+
+
 def test_our_own_heavy_kernels_under_a_power_cap_disturb_nothing():
     gpu = FakeGpu()
     with claim(gpu) as device:
-        assert device.wait_until_free(0)
+        assert came_free(device, 0)
         mark = device.mark()
         gpu.show(pids=(HOST, HOST + 1), working={HOST}, utilisation=100, power_capped=True)
         assert device.disturbance(mark, 2) is None
-        assert device.wait_until_free(2)
+        assert came_free(device, 2)
     assert device.notes == []
     assert device.record().telemetry["power capped"] == Metric(100, "%")
 
@@ -71,7 +76,7 @@ def test_killed_processes_may_linger_in_a_container_but_not_for_ever(linger, rea
 def test_an_idle_neighbour_is_noted_and_disturbs_only_when_it_works():
     gpu, progress = FakeGpu(pids=(HOST,), utilisation=2), Listener()
     with claim(gpu, progress=progress) as device:
-        assert device.wait_until_free(0)
+        assert came_free(device, 0)
         gpu.show(pids=(HOST, HOST + 1), working={HOST + 1}, utilisation=100)
         assert device.disturbance(device.mark(), 1) is None
         assert progress.lines == []
@@ -85,7 +90,7 @@ def test_a_busy_device_is_waited_for_whether_or_not_its_processes_show(pids):
     gpu = FakeGpu(pids=pids, utilisation=90)
     progress = Listener(lambda: gpu.show(pids=pids))
     with claim(gpu, progress=progress) as device:
-        assert device.wait_until_free(0)
+        assert came_free(device, 0)
     assert NEIGHBOUR in progress.lines[0]
     assert device.notes[0].startswith("The run waited")
 
@@ -93,7 +98,7 @@ def test_a_busy_device_is_waited_for_whether_or_not_its_processes_show(pids):
 def test_the_wait_is_spent_once_and_then_we_measure_beside_the_neighbour():
     gpu, progress = FakeGpu(pids=(HOST,), working={HOST}, utilisation=90), Listener()
     with claim(gpu, progress=progress, wait=0.05) as device:
-        assert [device.wait_until_free(0) for _ in range(5)] == [False] * 5
+        assert [came_free(device, 0) for _ in range(5)] == [False] * 5
         assert device.disturbance(device.mark(), 0) is None
     assert sum(line.startswith("Waiting") for line in progress.lines) <= 1
     assert "measure.wait (0.05 s) ran out" in device.notes[0]
@@ -103,14 +108,14 @@ def test_a_pause_between_two_bursts_does_not_free_the_device():
     gpu = FakeGpu(pids=(HOST,), utilisation=90)
     progress = Listener(lambda: gpu.show(pids=(HOST,)))
     with claim(gpu, progress=progress, wait=0.1, patience=replace(BRISK, quiet=3600)) as device:
-        assert not device.wait_until_free(0)
+        assert not came_free(device, 0)
 
 
 def test_the_echo_of_our_own_kernels_is_not_taken_for_a_neighbour():
     gpu = FakeGpu()
     with claim(gpu, wait=0.05, patience=replace(BRISK, echo=3600)) as device:
         gpu.show(pids=(HOST,), utilisation=100)
-        assert device.wait_until_free(1)
+        assert came_free(device, 1)
     assert device.notes == []
 
 
@@ -119,7 +124,7 @@ def test_heat_disturbs_a_round_until_waiting_has_not_helped():
     with claim(gpu, wait=0) as device:
         gpu.show(slowdown="thermal slowdown")
         assert device.disturbance(device.mark(), 0) == "thermal slowdown"
-        assert not device.wait_until_free(0)
+        assert not came_free(device, 0)
         assert device.disturbance(device.mark(), 0) is None
     assert "ran out: thermal slowdown" in device.notes[-1]
 
