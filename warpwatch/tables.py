@@ -6,10 +6,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from pathlib import Path
 
 from warpwatch.numerals import UnclearNumberError, parse_numbers
-from warpwatch.text import Text, read_text
+from warpwatch.text import Text
 
 DELIMITERS = ",;\t|"
 _BAR = re.compile(r"(?<!\\)\|")
@@ -36,12 +35,8 @@ class Table:
             raise self.text.error(f"line {line}: the {column} {error}") from None
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    """Read the file's table whose header has the `required` names, one of which is `value`."""
-    return parse_table(read_text(path), required, optional)
-
-
 def parse_table(text: Text, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
+    """The table whose header has the `required` names, one of which is `value`."""
     found = find_header(text, required)
     if found is None:
         raise text.error(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from warpwatch.records import Case, CaseKey, Check, SideName
 from warpwatch.runners.commands.output import Output
-from warpwatch.runners.readers.document import UNNAMED
+from warpwatch.runners.readers.naming import UNNAMED
 from warpwatch.settings.command_suite import CommandSuiteSettings, Value
 
 MAX_HANGS = 2

@@ -10,7 +10,9 @@ from warpwatch.errors import WarpwatchError
 from warpwatch.records import Case, CaseKey, Run
 from warpwatch.runners.commands.process import Finished
 from warpwatch.runners.readers.document import Document
-from warpwatch.runners.readers.registry import Reader, open_document, read_document
+from warpwatch.runners.readers.files import open_document, read_document
+from warpwatch.runners.readers.pytest_benchmark import failed_tests
+from warpwatch.runners.readers.registry import Reader
 
 
 @dataclass
@@ -52,17 +54,18 @@ def read_output(finished: Finished, files: ResultFiles | None, reader: Reader | 
         whole = not finished.problem
         output.run = _read_files(files, reader, whole) if files else _read_streams(finished, reader)
         if finished.problem and files:
-            _fail_named(output.run, open_document(finished.stdout))
+            _fail_as_printed(output.run, open_document(finished.stdout))
     except WarpwatchError as error:
         output.problem = output.problem or str(error)
     if finished.problem:
         # A value with a caveat, such as a tuner's best so far, is what the failure left of it.
         output.run.cases = [case for case in output.run.cases if not (case.values and case.reason)]
-        output.completed = {case.name for case in output.run.cases or _printed(finished, files)}
+        completed = output.run.cases or _cases_on_console(finished, files)
+        output.completed = {case.name for case in completed}
     return output
 
 
-def _printed(finished: Finished, files: ResultFiles | None) -> list[Case]:
+def _cases_on_console(finished: Finished, files: ResultFiles | None) -> list[Case]:
     """A crash spoils a result file, but the console still shows how far the tool came."""
     with suppress(WarpwatchError):
         return _read_streams(finished, None).cases if files else []
@@ -111,12 +114,9 @@ def _read_files(files: ResultFiles, reader: Reader | None, whole: bool) -> Run:
     return joined
 
 
-def _fail_named(run: Run, printed: Document) -> None:
+def _fail_as_printed(run: Run, printed: Document) -> None:
     """pytest records the time of a test that then fails, and names it only on the console."""
-    failed = {
-        line.removeprefix("FAILED ").partition(" - ")[0].strip(): line.strip()
-        for line in printed.lines_with("FAILED ")
-    }
+    failed = failed_tests(printed)
     for case in run.cases:
         if case.name in failed:
             case.values, case.attempts, case.failures = [], 1, 1

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from warpwatch.records import Run
 from warpwatch.runners.readers.document import Document
+from warpwatch.runners.readers.files import read_file
 from warpwatch.runners.readers.pairs import read_pair
-from warpwatch.runners.readers.registry import read_file
 from warpwatch.runners.readers.results import Results
 
 if TYPE_CHECKING:

@@ -30,7 +30,7 @@ class _Row:
     solution: str | None = None
 
 
-def read_pairs(document: Document) -> Run:
+def read(document: Document) -> Run:
     results = Results(document)
     problems = list(_problems(_rows(document, results)))
     first_arguments: dict[str, str] = {}

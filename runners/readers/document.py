@@ -2,24 +2,17 @@
 
 import json
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+from warpwatch.errors import WarpwatchError
+from warpwatch.numerals import UnclearNumberError, parse_numbers
 from warpwatch.text import Text
 
-MAX_JSON_BYTES = 256 * 2**20
+MAX_TREE_BYTES = 256 * 2**20
 MAX_NESTING = 100
-
-UNNAMED = (
-    "migraphx-driver perf",
-    "migraphx-driver time",
-    "migraphx-driver verify",
-    "accuracy_checker.py",
-    "trtexec",
-    "onnxruntime_perf_test",
-    "result",
-)
-"""What readers call a result that the tool gives no name. File names differ between the sides."""
+"""These two hold for JSON and XML, which are parsed whole."""
 
 _JSON_START = re.compile(rb'\n[ \t]*+(?=(?:\[\s*+)?\{\s*+")')
 
@@ -37,10 +30,23 @@ class Document(Text):
         """Whether the text seems to be JSON with these keys, even if it is cut off."""
         return all(f'"{key}"' in self for key in keys)
 
+    def numbers(self, cells: Sequence[str], delimiter: str = ",") -> list[float]:
+        """A cell that holds no number becomes NaN; an ambiguous one is refused."""
+        try:
+            return parse_numbers(cells, delimiter)
+        except UnclearNumberError as error:
+            raise self.error(f"the value {error}") from None
+
+    def clash(self, name: str) -> WarpwatchError:
+        return self.error(
+            f"the name {name!r} is a duplicate: two different benchmarks have it, and their "
+            "results cannot be told apart. Rename one, or put them in different suites."
+        )
+
     def _parse(self, blocks: list[bytes]) -> Any:
-        if sum(map(len, blocks)) > MAX_JSON_BYTES:
+        if sum(map(len, blocks)) > MAX_TREE_BYTES:
             raise self.error(
-                f"the JSON is larger than the limit of {MAX_JSON_BYTES >> 20} MiB. Split it."
+                f"the JSON is larger than the limit of {MAX_TREE_BYTES >> 20} MiB. Split it."
             )
         too_deep = self.error(
             f"the JSON nests deeper than the limit of {MAX_NESTING} levels. Give a tool's results."

@@ -17,7 +17,7 @@ from warpwatch.runners.readers.samples import IDENTITY, OPTIONAL, REQUIRED, case
 from warpwatch.tables import find_header, label
 
 
-def read_frame(frame: pd.DataFrame, source: str = "DataFrame") -> Run:
+def read_frame(frame: pd.DataFrame, source: str) -> Run:
     if any(_name(level) in (*REQUIRED, *OPTIONAL) for level in frame.index.names):
         frame = frame.reset_index(drop=any(level in frame.columns for level in frame.index.names))
     names = [_name(column) for column in frame.columns]

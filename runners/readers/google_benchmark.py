@@ -11,8 +11,7 @@ from warpwatch.records import Run
 from warpwatch.runners.readers import google_benchmark_text as text
 from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.google_benchmark_text import Description, Entry
-from warpwatch.runners.readers.results import Results, metric, number, printable
-from warpwatch.runners.readers.samples import CLASH_RATIO
+from warpwatch.runners.readers.results import CLASH_RATIO, Results, metric, number, printable
 from warpwatch.units import conversion
 
 _NOT_COUNTERS = {
@@ -37,7 +36,7 @@ def read(document: Document) -> Run:
             group = benchmarks.pop(name)
             # Text that ends among a benchmark's repetitions lacks the aggregates that show them.
             if len(group) > 1 and _clashes(group, may_be_cut=not is_json and group[-1] is last):
-                raise results.clash(name)
+                raise document.clash(name)
             _enter(results, name, group)
     return results.run()
 

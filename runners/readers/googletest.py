@@ -9,7 +9,7 @@ from typing import Any
 
 from warpwatch.records import CheckStatus, Metric, Run
 from warpwatch.runners.readers import googletest_console as console
-from warpwatch.runners.readers.document import MAX_JSON_BYTES, MAX_NESTING, Document
+from warpwatch.runners.readers.document import MAX_NESTING, MAX_TREE_BYTES, Document
 from warpwatch.runners.readers.results import Results, metric, number
 
 _Test = tuple[str, CheckStatus, str, dict[str, Any]]
@@ -77,8 +77,8 @@ def _test_elements(document: Document) -> Iterator[Any]:
     from defusedxml.ElementTree import ParseError, iterparse
 
     data = b"".join(document.blocks)
-    if len(data) > MAX_JSON_BYTES:
-        raise document.error(f"the XML is larger than {MAX_JSON_BYTES >> 20} MiB. Split it.")
+    if len(data) > MAX_TREE_BYTES:
+        raise document.error(f"the XML is larger than {MAX_TREE_BYTES >> 20} MiB. Split it.")
     start = re.search(rb"<!DOCTYPE|<testsuite", data)
     stream = BytesIO(data)
     stream.seek(start.start() if start else 0)

@@ -41,8 +41,7 @@ def read(document: Document) -> Run:
 def _enter_all(results: Results, rows: list[Any]) -> None:
     names = distinct_names((row["command"], _parameters(row)) for row in rows)
     for name, row in zip(names, rows, strict=True):
-        if name in results:
-            raise results.clash(name)
+        results.refuse_repeat(name)
         if codes := [code for code in row.get("exit_codes", ()) if code != 0]:
             ending = "was killed" if codes[0] is None else f"exited with status {codes[0]}"
             results.fail(name, f"the command {ending} in {len(codes)} run(s)")

@@ -12,7 +12,7 @@ _COMMAND = re.compile(r"Running \[[^\]]*\]: *\S+ +(\w+)(.*)\n")
 _COMPLETE = re.compile(r"\] Complete(?:\([^)]*\))?: *\S+ +(\w+)(.*)\n")
 _READING = re.compile(r"Reading: (.+)\n")
 _MODEL = re.compile(r"(?<!\S)\S+\.(?:onnx|pb|mxr|json|py)(?!\S)")
-_BATCH = re.compile(r" --batch[ =]\d+")
+_BATCH = re.compile(r" --batch[ =](\d+)")
 
 
 @dataclass
@@ -21,6 +21,12 @@ class DriverRun:
     arguments: str = ""
     model: str = ""
     lines: list[str] = field(default_factory=list)
+
+    @property
+    def batch(self) -> int:
+        """As the command gave it."""
+        match = _BATCH.search(self.arguments)
+        return int(match[1]) if match else 1
 
 
 def driver_runs(lines: Iterable[str]) -> list[DriverRun]:
@@ -48,7 +54,10 @@ def driver_runs(lines: Iterable[str]) -> list[DriverRun]:
 
 
 def run_names(runs: list[DriverRun], unnamed: str) -> list[str]:
-    return distinct_names(
-        (run.model or unnamed, command_options(_BATCH.sub("", _MODEL.sub("", run.arguments))))
-        for run in runs
-    )
+    return distinct_names((run.model or unnamed, _settings(run)) for run in runs)
+
+
+def _settings(run: DriverRun) -> dict[str, str]:
+    options = command_options(_BATCH.sub("", _MODEL.sub("", run.arguments)))
+    # `time` reports no batch, so only their names can tell two batches apart.
+    return options | {"batch": str(run.batch)} if run.subcommand == "time" else options

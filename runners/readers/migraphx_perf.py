@@ -74,9 +74,8 @@ def read(document: Document) -> Run:
                 timed = name.replace("migraphx-driver perf", "migraphx-driver time")
                 results.add(timed, [report.metrics["total time"].value], "ms", report.metrics)
         if not report and (run.subcommand or run.model):
-            batch = re.search(r"--batch[ =](\d+)", run.arguments)
-            size = None if run.subcommand == "time" else int(batch[1]) if batch else 1
-            results.fail(name, "the driver crashed, or the log ends before its report", batch=size)
+            batch = None if run.subcommand == "time" else run.batch
+            results.fail(name, "the driver crashed, or the log ends before its report", batch=batch)
     while operators:
         key, times = operators.popitem()
         results.case(*key).profile = times.median_profile()

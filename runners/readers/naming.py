@@ -3,6 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+UNNAMED = (
+    "migraphx-driver perf",
+    "migraphx-driver time",
+    "migraphx-driver verify",
+    "accuracy_checker.py",
+    "trtexec",
+    "onnxruntime_perf_test",
+    "result",
+)
+"""What readers call a result that the tool gives no name. File names differ between the sides."""
+
 
 def distinct_names(rows: Iterable[tuple[str, Mapping[str, str]]]) -> list[str]:
     """Give each row its plain name, plus the settings in which rows of that name differ.

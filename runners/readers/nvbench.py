@@ -9,13 +9,13 @@ from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.results import Results, metric
 
 _HINTS = {"duration": "s", "bytes": "B", "byte_rate": "B/s", "item_rate": "items/s"}
-# By preference. Figures of different measurements are never compared, so each has its timer.
+# The summaries that can hold the result, by preference.
 _RESULTS = {
-    "nv/cold/time/gpu/mean": "cold",
-    "Average GPU Time (Cold)": "cold",
-    "nv/cpu_only/time/cpu/mean": "cpu only",
-    "nv/batch/time/gpu/mean": "batch",
-    "Average GPU Time (Batch)": "batch",
+    "nv/cold/time/gpu/mean": text.COLD_TIMER,
+    "Average GPU Time (Cold)": text.COLD_TIMER,
+    "nv/cpu_only/time/cpu/mean": text.CPU_TIMER,
+    "nv/batch/time/gpu/mean": text.BATCH_TIMER,
+    "Average GPU Time (Batch)": text.BATCH_TIMER,
 }
 
 
@@ -31,8 +31,7 @@ def read(document: Document) -> Run:
     for benchmark in document.json["benchmarks"]:
         for label, state in _named(benchmark["states"], "name"):
             name = f"{benchmark['name']} {label}".strip()
-            if name in results:
-                raise results.clash(name)
+            results.refuse_repeat(name)
             _enter(results, name, state)
             results.case(name).device = devices.get(state.get("device"))
     return results.run()
@@ -46,7 +45,7 @@ def _enter(results: Results, name: str, state: Any) -> None:
     elif tag is None:
         results.fail(name, "NVBench recorded no time")
     else:
-        results.add(name, [metrics[tag].value], "s", metrics).timer = f"nvbench {_RESULTS[tag]}"
+        results.add(name, [metrics[tag].value], "s", metrics).timer = _RESULTS[tag]
 
 
 def _named(items: Any, key: str) -> Iterator[tuple[str, Any]]:

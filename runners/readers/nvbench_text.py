@@ -8,6 +8,11 @@ from warpwatch.runners.readers.results import NUMBER, Results, metric, number
 from warpwatch.runners.readers.rows import rows_under
 from warpwatch.tables import split_row
 
+# Figures of different measurements are never compared, so each has its timer.
+COLD_TIMER = "nvbench cold"
+BATCH_TIMER = "nvbench batch"
+CPU_TIMER = "nvbench cpu only"
+
 _CSV_HEADER = "Benchmark,Device,Device Name"
 _RUN = re.compile(r"Run: +\[\d+/\d+\] (.*?)(?: \[(.*)\])?\s*\n")
 _COLD = re.compile(rf"Pass: Cold: ({NUMBER})ms GPU(?:, ({NUMBER})ms CPU)?")
@@ -15,9 +20,7 @@ _CPU_ONLY = re.compile(rf"Pass: CpuOnly: ({NUMBER})ms")
 _TABLE = re.compile(r"\| *Samples *\|(?:[^|]*\|)*? *CPU Time *\|")
 _DURATION = re.compile(rf"({NUMBER}) (ns|us|ms|s)")
 _UNITS = {"sec": "s", "bytes": "B", "bytes/sec": "B/s", "elem/sec": "items/s", "%": ""}
-_COLD_TIMER = "nvbench cold"
-_CPU_TIMER = "nvbench cpu only"
-_TIMERS = {"GPU Time": _COLD_TIMER, "CPU Time": _CPU_TIMER}
+_TIMERS = {"GPU Time": COLD_TIMER, "CPU Time": CPU_TIMER}
 """The columns that can hold the result, by preference."""
 
 
@@ -76,9 +79,9 @@ def _read_log(document: Document, results: Results) -> None:
             name = " ".join(filter(None, run.groups()))
         elif name and (cold := _COLD.search(line)):
             metrics = {"cpu time": metric(cold[2], "ms")} if cold[2] else {}
-            results.add(name, [cold[1]], "ms", metrics).timer = _COLD_TIMER
+            results.add(name, [cold[1]], "ms", metrics).timer = COLD_TIMER
         elif name and (time := _CPU_ONLY.search(line)):
-            results.add(name, [time[1]], "ms").timer = _CPU_TIMER
+            results.add(name, [time[1]], "ms").timer = CPU_TIMER
         elif name and "Skip: " in line:
             enter_skip(results, name, line.partition("Skip: ")[2].strip())
         elif name and "Fail: " in line:

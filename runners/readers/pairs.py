@@ -5,12 +5,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warpwatch.numerals import UnclearNumberError, parse_count, parse_numbers
+from warpwatch.numerals import parse_count
 from warpwatch.records import HOST, Case, Metric, Run, SideName
 from warpwatch.runners.readers.document import Document
+from warpwatch.runners.readers.files import open_document
 from warpwatch.runners.readers.pair_tables import SIDES, PairTable, pair_tables
-from warpwatch.runners.readers.registry import open_document
-from warpwatch.runners.readers.results import Results
 from warpwatch.tables import is_total
 from warpwatch.units import parse_unit
 
@@ -43,7 +42,7 @@ def read_pair(path: Path | str) -> tuple[Run, Run]:
         for name, side in sides.items():
             _add(document, side, name, table, suite)
     base, head = sides.values()
-    values = _numbers(document, base.cells + head.cells, tables[0].delimiter)
+    values = document.numbers(base.cells + head.cells, tables[0].delimiter)
     for case, value in zip(base.run.cases + head.run.cases, values, strict=True):
         case.values = [value]
     if any(table.cut for table in tables):
@@ -63,7 +62,7 @@ def _suites(document: Document, tables: list[PairTable]) -> list[str]:
     for table_keys in keys:
         for (name, _), count in Counter(table_keys).items():
             if count > 1:
-                raise Results(document).clash(name)
+                raise document.clash(name)
     named = [table.suite for table in tables]
     titled = [table.title for table in tables]
     for suites in (named, titled):
@@ -116,12 +115,5 @@ def _describe(document: Document, case: Case, row: dict[str, str], delimiter: st
         if (count := parse_count(row.get(column, ""))) is not None:
             case.metrics[name] = Metric(count)
     if row.get("mb", "")[:1].isdigit():
-        [megabytes] = _numbers(document, [row["mb"]], delimiter)
+        [megabytes] = document.numbers([row["mb"]], delimiter)
         case.bytes = megabytes * 1e6 if megabytes >= 0 else None
-
-
-def _numbers(document: Document, cells: list[str], delimiter: str) -> list[float]:
-    try:
-        return parse_numbers(cells, delimiter)
-    except UnclearNumberError as error:
-        raise document.error(f"the value {error}") from None

@@ -2,7 +2,7 @@
 
 import re
 
-from warpwatch.numerals import UnclearNumberError, parse_count, parse_numbers
+from warpwatch.numerals import parse_count
 from warpwatch.records import CheckStatus, Run
 from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.results import Results, metric
@@ -28,10 +28,7 @@ class PatternReader:
         matches = self._matches(document)
         if not matches:
             raise document.error("no line matches the suite's pattern. Compare it with the log.")
-        try:
-            values = parse_numbers([groups.get("value", "nan") for groups in matches])
-        except UnclearNumberError as error:
-            raise document.error(f"the value {error}") from None
+        values = document.numbers([groups.get("value", "nan") for groups in matches])
         results = Results(document)
         for groups, value in zip(matches, values, strict=True):
             _enter(results, groups, value)
@@ -62,7 +59,7 @@ def _enter(results: Results, groups: dict[str, str], value: float) -> None:
     if status == "failed":
         results.fail(name, reason, metrics, batch)
     elif status == "skipped":
-        results.skip(name, reason)
+        results.skip(name, reason, batch)
     else:
         case = results.add(name, [value], groups.get("unit", ""), metrics, batch)
         case.solution = groups.get("solution")

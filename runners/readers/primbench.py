@@ -23,8 +23,7 @@ def read(document: Document) -> Run:
         general, rows = {}, rows_under(document, ("index", "name", "bytes_per_second"))
     for row in rows:
         name = " ".join(filter(None, (general.get("algorithm"), row["name"])))
-        if name in results:
-            raise results.clash(name)
+        results.refuse_repeat(name)
         metrics = {key: metric(row[key], unit) for key, unit in _UNITS.items() if row.get(key)}
         rate = "bytes_per_second" if number(row["bytes_per_second"]) > 0 else "items_per_second"
         case = results.add(name, [row.get(rate)], _UNITS[rate], metrics)

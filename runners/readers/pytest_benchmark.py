@@ -31,9 +31,14 @@ def read(document: Document) -> Run:
     return results.run()
 
 
+def failed_tests(console: Document) -> dict[str, str]:
+    """The lines of pytest's last summary, by the full name of the test that failed."""
+    matches = filter(None, map(_FAILED.match, console.lines_with("FAILED ")))
+    return {match[1]: match.string.strip() for match in matches}
+
+
 def _enter(results: Results, name: str, stats: Any) -> None:
-    if name in results:
-        raise results.clash(name)
+    results.refuse_repeat(name)
     data = stats.get("data") or []
     whole = len(data) == stats.get("rounds") and all(type(x) in (int, float) for x in data)
     metrics = {key: metric(stats[key], "s") for key in _TIMES if key in stats}
@@ -53,8 +58,7 @@ def _read_tables(document: Document, results: Results) -> None:
             row = dict(zip(columns, (cell.replace(",", "") for cell in cells), strict=False))
             metrics = {key: metric(row[key], unit) for key in _TIMES if key in row}
             if len(cells) == len(columns) and (main := next(iter(metrics.values()), None)):
-                if name in results:
-                    raise results.clash(name)
+                results.refuse_repeat(name)
                 results.add(name, [main.value], unit, metrics)
         elif columns and not line.startswith("--"):
             results.cut_off()
@@ -62,13 +66,11 @@ def _read_tables(document: Document, results: Results) -> None:
 
 def _fail_tests(document: Document, results: Results) -> None:
     """The table shows a test that failed after it was timed like any other."""
-    reasons: dict[str, str] = {}
+    reasons = {name.rpartition("::")[2]: line for name, line in failed_tests(document).items()}
     failures, started, ended = 0, False, False
-    for line in document.lines_with("FAILED ", "___ ", "%]", "session starts", " in "):
-        if summary := _FAILED.match(line):
-            reasons[summary[1].rpartition("::")[2]] = line.strip()
-        elif heading := _TRACEBACK.match(line):
-            reasons[heading[1]] = "the test failed"
+    for line in document.lines_with("___ ", "%]", "session starts", " in "):
+        if heading := _TRACEBACK.match(line):
+            reasons.setdefault(heading[1], "the test failed")
         elif progress := _PROGRESS.search(line):
             failures, started = failures + progress[1].count("F"), True
         started |= "test session starts" in line

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from warpwatch.errors import WarpwatchError
 from warpwatch.records import Case, Check, CheckStatus, Metric, Run
 from warpwatch.runners.readers.document import Document
 from warpwatch.units import conversion
@@ -14,6 +13,8 @@ NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|(?i:nan|inf(?:inity)
 
 MAX_CASES = 250_000
 """At half a second each, measuring these once would take a day and a half."""
+CLASH_RATIO = 10
+"""Results further apart than this are two benchmarks with one name, where nothing else tells."""
 
 _WORST_LAST: tuple[CheckStatus, ...] = ("skipped", "passed", "unknown", "failed")
 
@@ -70,7 +71,7 @@ class Results:
             case.unit, case.metrics = unit, {**(metrics or {}), **case.metrics}
         factor = 1.0 if unit == case.unit else conversion(unit, case.unit)
         if factor is None:
-            raise self.clash(name)
+            raise self._document.clash(name)
         case.values += [number(value) * factor for value in values]
         return case
 
@@ -87,8 +88,8 @@ class Results:
         case.metrics = {**(metrics or {}), **case.metrics}
         return case
 
-    def skip(self, name: str, reason: str) -> None:
-        case = self.case(name, None)
+    def skip(self, name: str, reason: str, batch: int | None = None) -> None:
+        case = self.case(name, batch)
         if not case.failures:
             case.skipped, case.reason = True, reason
 
@@ -115,11 +116,10 @@ class Results:
                 "Split it, or have the tool run fewer."
             )
 
-    def clash(self, name: str) -> WarpwatchError:
-        return self._document.error(
-            f"the name {name!r} is a duplicate: two different benchmarks have it, and their "
-            "results cannot be told apart. Rename one, or put them in different suites."
-        )
+    def refuse_repeat(self, name: str) -> None:
+        """For a format that lists each benchmark once."""
+        if name in self:
+            raise self._document.clash(name)
 
     def run(self) -> Run:
         for case in self._cases.values():

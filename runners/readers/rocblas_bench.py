@@ -1,6 +1,6 @@
 """rocblas-bench."""
 
-from warpwatch.runners.readers.blas import read_pairs as read
+from warpwatch.runners.readers.blas import read
 from warpwatch.runners.readers.document import Document
 
 __all__ = ["detect", "read"]

@@ -14,6 +14,7 @@ from warpwatch.numerals import parse_count
 from warpwatch.records import Case, Run
 from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.precisions import precision_of
+from warpwatch.runners.readers.results import CLASH_RATIO
 from warpwatch.tables import find_header, parse_table
 from warpwatch.units import Better, conversion
 
@@ -29,8 +30,6 @@ IDENTITY = ("suite", "case", "batch", "device")
 
 LARGE_BYTES = 4 * 2**20
 """From this size on, pandas saves more time than importing it takes."""
-CLASH_RATIO = 10
-"""Rows in two units that lie further apart than this are two benchmarks with one name."""
 
 _DIRECTIONS: dict[str, Better | None] = {"": None, "lower": "lower", "higher": "higher"}
 _NO_BATCH = ("", "-", "na", "n/a", "nan", "none", "null")

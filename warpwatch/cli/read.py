@@ -8,6 +8,7 @@ import click
 
 from warpwatch.cli.options import format_option
 
+# Importing the registry for these names would slow every `--help`.
 TOOLS = (
     "samples, warpwatch, google-benchmark, googletest, hipblaslt-bench, hyperfine, llama-bench, "
     "migraphx-accuracy, migraphx-perf, migraphx-verify, nvbench, onnxruntime-perf-test, "

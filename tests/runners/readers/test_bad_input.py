@@ -13,7 +13,8 @@ from warpwatch import text as text_module
 from warpwatch.errors import WarpwatchError
 from warpwatch.reports import listing
 from warpwatch.runners.readers import Document, results
-from warpwatch.runners.readers.registry import BUILT_IN, read_document
+from warpwatch.runners.readers.files import read_document
+from warpwatch.runners.readers.registry import BUILT_IN
 from warpwatch.text import decode
 
 REAL = sorted((ROOT.parent / "shared/formats/samples").glob("*/*"))

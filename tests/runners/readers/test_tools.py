@@ -8,6 +8,7 @@ from tests.runners.readers.outputs import EXAMPLES, GEMM, blas, google, google_j
 from warpwatch.baselines.comparison import compare_runs
 from warpwatch.cli.read import TOOLS
 from warpwatch.errors import WarpwatchError
+from warpwatch.runners.readers.pattern import PatternReader
 from warpwatch.runners.readers.registry import BUILT_IN
 
 
@@ -119,6 +120,21 @@ def test_runs_of_one_model_with_other_options_are_not_pooled(read):
 def test_the_drivers_status_lines_may_follow_its_report(read):
     text = f"Batch size: 2\nRate: 5/sec\n{outputs.DRIVER}Running [ V ]: driver perf a.onnx\n"
     assert results(read(text)) == {"a.onnx": ("inferences/s", [5])}
+
+
+def test_timings_of_one_model_at_two_batches_are_not_pooled(read):
+    log = "Running [ V ]: driver time a.onnx --batch {0}\nTotal time: {0}ms\n"
+    assert results(read(log.format(8))) == {"a.onnx": ("ms", [8])}
+    assert results(read(log.format(1) + log.format(8))) == {
+        "a.onnx batch=1": ("ms", [1]),
+        "a.onnx batch=8": ("ms", [8]),
+    }
+
+
+def test_a_case_that_a_pattern_finds_skipped_keeps_its_batch(read):
+    reader = PatternReader(r"(?P<case>\w+) (?P<batch>\d+) (?P<value>\S+) (?P<status>\w+)")
+    cases = read("a 1 2.5 ok\na 64 - skip\n", reader=reader).cases
+    assert [(case.batch, case.skipped) for case in cases] == [(1, False), (64, True)]
 
 
 def test_an_error_that_is_not_a_number_is_the_worst_one(read):
