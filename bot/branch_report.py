@@ -46,7 +46,7 @@ def report_branch(
         elif entries := _entries(api, judgement, plan.release):
             with open_history(api, names, settings) as history:
                 _store(history, branch, entries, judgement.gate)
-                _publish_site(history, judgement.gate, site)
+                _write_site(history, judgement.gate, site)
     except WarpwatchError as error:
         say(f"The history is not up to date. {error}")
         raise
@@ -81,7 +81,7 @@ def _store(history: History, branch: str, entries: list[Entry], gate: Gate) -> N
         say(history.as_on_branch(problem))
 
 
-def _publish_site(history: History, gate: Gate, site: Path | None) -> None:
+def _write_site(history: History, gate: Gate, site: Path | None) -> None:
     if not history.settings.history.pages:
         return
     if site is None:

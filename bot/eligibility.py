@@ -24,7 +24,7 @@ def why_not_measured(api: Api, pull: PullRequest, settings: GithubSettings, conf
 
 
 def asks_for_measurement(event: PullRequestEvent, settings: GithubSettings) -> bool:
-    """False for an event that changes neither the commits nor the answer above."""
+    """False for an event that changes neither the commits nor `why_not_measured`."""
     match event.action:
         case "edited":
             return "base" in event.changes

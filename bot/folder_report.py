@@ -7,41 +7,20 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from warpwatch.bot.api import Api
-from warpwatch.bot.artifacts import Evidence, read_files
+from warpwatch.bot.artifacts import read_files
 from warpwatch.bot.connection import Refused
-from warpwatch.bot.fleet import Take
 from warpwatch.bot.job import Job, log
-from warpwatch.bot.judging import Judgement, Subject, judge, judge_fleet
+from warpwatch.bot.judging import Judgement, Subject, judge
 from warpwatch.bot.memory import Measured
 from warpwatch.bot.payloads import PullRequest, PullRequestEvent
 from warpwatch.bot.publishing import NoCheck, Publisher, write_summary
 from warpwatch.bot.sides import Sides, read_sides
-from warpwatch.bot.trusted_settings import TrustedSettings, branch_settings, trusted_settings
+from warpwatch.bot.trusted_settings import TrustedSettings, trusted_settings
 from warpwatch.errors import WarpwatchError
-from warpwatch.plan import CommitId, Plan
+from warpwatch.plan import CommitId
 from warpwatch.reports.folder import write_folder
 from warpwatch.settings.github import GithubSettings
 from warpwatch.workflow_names import ProjectNames
-
-
-def summarise_shards(job: Job, names: ProjectNames, plan: Plan, folders: Sequence[Path]) -> None:
-    """The bench run's own summary. Its job can only read, and the Report workflow posts."""
-    evidence = Evidence()
-    for path in (path for folder in folders for path in folder.glob("*")):
-        if take := Take.parse(path.name):
-            evidence.takes[take] = read_files(path)
-    head = job.payload(PullRequestEvent).pull_request.head.sha if plan.pull_request else plan.head
-    subject = Subject(plan.base, head, plan.head, plan.release or plan.branch, names.config)
-    if plan.pull_request:
-        settings = trusted_settings(Api(job), names.config, plan.base, plan.head)
-    else:
-        settings = branch_settings(Api(job), names.config, plan.head)
-    baselines = (lambda: plan.baselines) if plan.baselines else None
-    judgement = judge_fleet(
-        subject, evidence, settings, lambda _: "no results arrived", (), baselines
-    )
-    remark = "The comments also hold the earlier samples of these commits."
-    write_summary(judgement, names, remark if plan.pull_request and job.attempt > 1 else "")
 
 
 def report_folders(
@@ -64,12 +43,14 @@ def report_folders(
     try:
         api = Api(job)
         if number is None:
-            subject = _pushed(parts[0], names)
+            subject = _as_measured(parts[0], names)
             settings = trusted_settings(api, names.config, subject.base, subject.head)
             judgement = judge(subject, parts, settings)
         else:
             pull = asked or api.pull_request(number)
-            judgement = _judge_pull(api, pull, _proposed(api, pull, asked, parts[0], names), parts)
+            judgement = _judge_pull(
+                api, pull, _as_proposed(api, pull, asked, parts[0], names), parts
+            )
             withheld = _post(Publisher(api, names, number), judgement, asked)
     except NoCheck as refusal:
         log(f"{refusal} Without a check, this step's exit status carries the verdict.")
@@ -112,16 +93,18 @@ def _judge_pull(api: Api, pull: PullRequest, subject: Subject, parts: Sequence[S
 
 def _judge_without_github(parts: Sequence[Sides], names: ProjectNames) -> Judgement:
     note = "GitHub did not give the base's settings, so the default thresholds apply."
-    return judge(_pushed(parts[0], names), parts, TrustedSettings(None, GithubSettings(), note))
+    return judge(
+        _as_measured(parts[0], names), parts, TrustedSettings(None, GithubSettings(), note)
+    )
 
 
-def _pushed(sides: Sides, names: ProjectNames) -> Subject:
+def _as_measured(sides: Sides, names: ProjectNames) -> Subject:
     head = _commit(sides.head.commit)
     branch = os.environ.get("GITHUB_BASE_REF") or sides.base.ref or ""
     return Subject(_commit(sides.base.commit), head, head, branch, names.config)
 
 
-def _proposed(
+def _as_proposed(
     api: Api, pull: PullRequest, asked: PullRequest | None, sides: Sides, names: ProjectNames
 ) -> Subject:
     """In a pull_request job the event names the head. Elsewhere the results do."""

@@ -71,9 +71,10 @@ def report(
     FOLDERS are what `warpwatch run --out` wrote. Without any, this reports the bench run that
     the job's event names. The check carries the verdict, so a regression does not fail this step.
     """
-    from warpwatch.bot.folder_report import report_folders, summarise_shards
+    from warpwatch.bot.folder_report import report_folders
     from warpwatch.bot.job import Job
     from warpwatch.bot.reporting import report_run
+    from warpwatch.bot.shard_summary import summarise_shards
     from warpwatch.plan import load_plan
 
     if plan_file and (number or out):

@@ -19,7 +19,7 @@ _REMOTE = re.compile(r"(?:https?://(?:[^/]*@)?|(?:ssh://)?git@)([\w.-]+)[:/](\D.
 
 
 class Scope:
-    """History works outside a repository too, and without a warpwatch.toml."""
+    """The repository and its settings, as far as there are any: history needs neither."""
 
     def __init__(self, config: Path | None) -> None:
         self._project: Project | None
