@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from warpwatch.baselines.accuracy import judge_accuracy
+from warpwatch.baselines.attribution import explain_changes
+from warpwatch.baselines.efficiency import best_peaks, judge_efficiency
 from warpwatch.baselines.failures import blame
 from warpwatch.baselines.matching import Pair, match
 from warpwatch.baselines.results import Comparison, Row, Verdict, build_failed
@@ -24,6 +26,8 @@ def compare_runs(
     drafts = [_Draft(pair, gate.limits(*pair.key), unbuilt) for pair in pairs]
     speed_notes = judge_speeds([draft.contest for draft in drafts if draft.contest], alpha)
     rows = _without_orphan_figures([draft.finish() for draft in drafts])
+    peaks = best_peaks([*head.devices, *base.devices])
+    judge_efficiency(rows, peaks)
     accuracy = [
         judge_accuracy(pair, gate.limits(*pair.key))
         for pair in match(base, head, lambda run: run.checks, gate)
@@ -43,6 +47,8 @@ def compare_runs(
         resource_changes(base, head, rows),
         list(dict.fromkeys([*base.notes, *head.notes, *hardware_notes, *speed_notes])),
         gate.fail_when_unsure,
+        explanations=explain_changes(rows),
+        peaks=peaks,
     )
 
 

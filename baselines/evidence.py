@@ -10,7 +10,8 @@ from warpwatch.baselines.groups import Flags, Floats, Groups, Ints, ratio
 from warpwatch.baselines.levels import Levels
 from warpwatch.baselines.strays import stray_gaps
 
-DEFAULT_WAVES, DEFAULT_PROCESSES = 5, 4
+USUAL_WAVES = 5
+"""A row is given up if this many would not settle it."""
 ONE_LOOK = 0.5
 """A table's test gets this share of alpha. The rest is kept for noise that is not normal."""
 SUSPICION = 0.025
@@ -56,7 +57,6 @@ class Evidence:
     stray_on_head: Flags
     often_slow: Flags
     """The head's stray is slow, and too large a share of its processes to be waved through."""
-    hopeless: Flags
     settled: Flags
 
 
@@ -98,7 +98,7 @@ def weigh(levels: Levels, asked: Questions, alpha: float) -> Evidence:
     tolerable = (shown.shift + shown.margin() < asked.tolerance) & (shown.freedom > 0)
     slow_samples = _more_slow_samples(levels, count)
     waves = looks + asked.in_waves
-    final_error = shown.error * np.sqrt(np.minimum(waves / DEFAULT_WAVES, 1))
+    final_error = shown.error * np.sqrt(np.minimum(waves / USUAL_WAVES, 1))
     watched = np.maximum(WATCHED * asked.slower, DECISIVE * final_error)
     cleared = tolerable & ~suspect & (shown.shift + shown.margin() < watched)
     # The screen's few rounds can show stalls by luck, and would leave the row unsure for good.
@@ -119,7 +119,6 @@ def weigh(levels: Levels, asked: Questions, alpha: float) -> Evidence:
         stray=stray,
         stray_on_head=stray_on_head,
         often_slow=often_slow,
-        hopeless=hopeless,
         settled=changed | hopeless | cleared,
     )
 

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
+from warpwatch.baselines.efficiency import best_peaks
 from warpwatch.baselines.matching import identity
 from warpwatch.errors import NoResultError, WarpwatchError
-from warpwatch.records import Build, Case, Check, Run
+from warpwatch.records import Build, Case, Check, Device, Run
 from warpwatch.units import conversion
 
 _Part = tuple[int, Case]
@@ -27,7 +28,6 @@ def merge_runs(runs: Sequence[Run]) -> Run:
             "Measure again, so that every part ran the same commit."
         )
     seconds = [run.device_seconds for run in runs if run.device_seconds is not None]
-    devices = {(device.model, device.driver): device for run in runs for device in run.devices}
     return replace(
         runs[-1],
         cases=[_pooled_case(parts, len(runs)) for parts in _case_parts(runs)],
@@ -35,7 +35,7 @@ def merge_runs(runs: Sequence[Run]) -> Run:
         commit=commits[0] if commits else None,
         dirty=any(run.dirty for run in runs),
         started=min((run.started for run in runs if run.started), default=None),
-        devices=list(devices.values()),
+        devices=_devices(runs),
         versions={name: version for run in runs for name, version in run.versions.items()},
         build=_build(runs),
         device_seconds=sum(seconds) if seconds else None,
@@ -48,6 +48,14 @@ def merge_runs(runs: Sequence[Run]) -> Run:
 
 def _once(texts: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(texts))
+
+
+def _devices(runs: Sequence[Run]) -> list[Device]:
+    """A job measures only the peaks that its own cases need, so they are gathered from all."""
+    found = [device for run in runs for device in run.devices]
+    peaks = best_peaks(found)
+    latest = {(device.model, device.driver): device for device in found}
+    return [replace(device, peaks=peaks.get(device.model)) for device in latest.values()]
 
 
 def _sole_device(run: Run) -> str | None:
@@ -98,6 +106,7 @@ def _pooled_case(parts: Sequence[_Part], run_count: int) -> Case:
         attempts=sum(case.attempts for case in cases),
         failures=sum(case.failures for case in cases),
         skipped=not sampled and not failed and any(case.skipped for case in cases),
+        profile=next((case.profile for case in reversed(cases) if case.profile), None),
         metrics={name: metric for case in cases for name, metric in case.metrics.items()},
     )
     if failed:

@@ -1,14 +1,12 @@
 """The outcome of comparing two runs."""
 
-import math
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from typing import Any, Literal
 
-from warpwatch.records import Case, CaseKey, Check, Run
-
-FORMAT = "warpwatch-comparison"
-VERSION = 1
+from warpwatch.baselines.comparison_json import as_dict
+from warpwatch.baselines.explanations import Explanation
+from warpwatch.records import Case, CaseKey, Check, Peaks, Run
 
 
 class Verdict(StrEnum):
@@ -42,6 +40,29 @@ class Outcome(Enum):
     UNDECIDED = "undecided"
     CLEAN = "clean"
     INCOMPLETE = "incomplete"
+
+
+class Limit(StrEnum):
+    MEMORY = "memory"
+    CACHE = "cache"
+    """The bytes may all have come from the cache, whose speed is not measured."""
+    MATRIX = "matrix"
+    LAUNCH = "launch"
+
+
+@dataclass(frozen=True)
+class Efficiency:
+    """One side of a row against its device's peaks."""
+
+    seconds: float
+    """For one call."""
+    limit: Limit | None
+    """The one that allows the least speed, if the peaks tell."""
+    share: float | None
+    """The part of that speed that was reached."""
+    on_floor: bool
+    exceeds: Limit | None
+    """A limit that the result breaks by more than any kernel could: a probable mistake."""
 
 
 @dataclass
@@ -80,6 +101,8 @@ class Row:
     """The row is incomparable because the sides' devices or drivers differ."""
     spread: float | None = None
     """The standard deviation between processes of one side, as a fraction."""
+    base_efficiency: Efficiency | None = None
+    head_efficiency: Efficiency | None = None
 
     @property
     def compared(self) -> bool:
@@ -172,6 +195,15 @@ class Comparison:
     notes: list[str] = field(default_factory=list)
     """Both runs' notes, and what the comparison could not account for. Plain text."""
     fail_when_unsure: bool = False
+    explanations: list[Explanation] = field(default_factory=list)
+    """For the changed cases that both sides have a profile of, worst first."""
+    peaks: dict[str, Peaks] = field(default_factory=dict)
+    """By device model. A figure of zero is not known."""
+
+    @property
+    def missing(self) -> list[str]:
+        """Planned results that never came, on either side."""
+        return list(dict.fromkeys([*self.base.missing, *self.head.missing]))
 
     @property
     def outcome(self) -> Outcome:
@@ -181,7 +213,7 @@ class Comparison:
         if broke_build or any(row.blocks for row in rows) or any(row.blocks for row in checks):
             return Outcome.REGRESSION
         other_hardware = any(row.other_hardware for row in self.rows)
-        if self.base.missing or self.head.missing or not (self._compared_any or other_hardware):
+        if self.missing or not (self._compared_any or other_hardware):
             return Outcome.INCOMPLETE
         if any(row.verdict is Verdict.SLOWER for row in rows):
             return Outcome.UNCONFIRMED
@@ -218,62 +250,8 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """The content of comparison.json."""
-        return {
-            "format": FORMAT,
-            "version": VERSION,
-            "outcome": self.outcome.value,
-            "exit_status": self.exit_status,
-            "conclusion": self.conclusion,
-            "base": _side(self.base),
-            "head": _side(self.head),
-            "cases": [_plain(row) for row in self.rows],
-            "accuracy": [_plain_accuracy(row) for row in self.accuracy],
-            "summaries": [_plain(summary) for summary in self.summaries],
-            "resources": [_plain(resource) for resource in self.resources],
-            "missing": list(dict.fromkeys(self.base.missing + self.head.missing)),
-            "notes": list(self.notes),
-        }
+        return as_dict(self)
 
 
 def build_failed(run: Run) -> bool:
     return run.build is not None and bool(run.build.error)
-
-
-def _side(run: Run) -> dict[str, Any]:
-    return {
-        "commit": run.commit,
-        "dirty": run.dirty,
-        "ref": run.ref,
-        "devices": [{"model": device.model, "driver": device.driver} for device in run.devices],
-        "build_error": (run.build.error or None) if run.build else None,
-    }
-
-
-def _plain(record: Row | AccuracyRow | Summary | ResourceChange) -> dict[str, Any]:
-    """A record's fields as JSON values, with its key spelt out and without raw samples."""
-    plain: dict[str, Any] = {}
-    for name, value in vars(record).items():
-        if name == "key":
-            suite, case, batch = value or (None, None, None)
-            plain |= {"name": case, "suite": suite or None, "batch": batch}
-        elif isinstance(record, ResourceChange) or name not in ("base", "head"):
-            plain[name] = _json_value(value)
-    return plain
-
-
-def _plain_accuracy(row: AccuracyRow) -> dict[str, Any]:
-    return _plain(row) | {
-        "base_error": _json_value(row.base.error) if row.base else None,
-        "head_error": _json_value(row.head.error) if row.head else None,
-    }
-
-
-def _json_value(value: object) -> object:
-    """Whatever is absent or not finite is null."""
-    if isinstance(value, tuple):
-        return [_json_value(part) for part in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, StrEnum):
-        return value.value
-    return None if value == "" else value

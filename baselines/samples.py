@@ -40,11 +40,6 @@ def direction(case: Case) -> Better | None:
     return case.better or parse_unit(case.unit).better
 
 
-def typical_value(case: Case) -> float | None:
-    """The median of the valid samples, or None if the case gave no valid number."""
-    return usable_samples(case).typical()
-
-
 def usable_samples(case: Case | None) -> Samples:
     if case is None:
         return Samples(np.empty(0), None, None, None, 0, Tally())

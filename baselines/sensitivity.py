@@ -4,19 +4,14 @@ import math
 
 from scipy.special import ndtri
 
-from warpwatch.baselines.evidence import DECISIVE, DEFAULT_PROCESSES, DEFAULT_WAVES
+from warpwatch.baselines.evidence import DECISIVE
 from warpwatch.baselines.results import Row
-from warpwatch.gate import Limits
 
 POWER = 0.8
 
 
 def detectable_slowdown(
-    row: Row,
-    *,
-    processes: int = DEFAULT_PROCESSES,
-    waves: int = DEFAULT_WAVES,
-    smallest_change: float = Limits.smallest_change,
+    row: Row, *, processes: int, waves: int, smallest_change: float
 ) -> float | None:
     """The loss of speed, as a positive fraction, that would turn the row red four times in five.
 

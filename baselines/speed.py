@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warpwatch.baselines.costs import Costs, costs_of
+from warpwatch.baselines.doubts import doubt
 from warpwatch.baselines.evidence import Evidence, Questions, weigh
 from warpwatch.baselines.history.stored_rule import judge_stored
 from warpwatch.baselines.levels import process_levels
@@ -31,8 +32,6 @@ FEW_PROCESSES = (
     f"A verdict on fewer than {FEWEST_TO_CONFIRM} processes a side is unconfirmed."
     " Measure at least four."
 )
-STALLS = "the usual sample is no slower, but the head has far more slow ones; look for stalls"
-SOMETIMES_SLOW = "the head was far slower once; twice the measurements would show if that recurs"
 
 
 @dataclass
@@ -169,8 +168,8 @@ def _fill_verdict(contest: Contest, evidence: Evidence, at: int) -> None:
     row.settled = bool(evidence.settled[at])
     if evidence.changed[at]:
         row.verdict = Verdict.SLOWER if evidence.shown.shift[at] > 0 else Verdict.FASTER
-    elif doubt := _doubt(contest, evidence, at):
-        row.verdict, row.reason = Verdict.UNSURE, doubt
+    elif reason := doubt(evidence, at, contest.limits.tolerance, by_process=row.spread is not None):
+        row.verdict, row.reason = Verdict.UNSURE, reason
     else:
         row.verdict = Verdict.UNCHANGED
     if evidence.stray[at] and row.spread is not None:
@@ -178,36 +177,3 @@ def _fill_verdict(contest: Contest, evidence: Evidence, at: int) -> None:
         change = _change(float(evidence.stray[at]))
         left_out = f"left out on the {side}: one process at {change:+.0%} from all the others"
         row.reason = "; ".join(filter(None, (row.reason, left_out)))
-
-
-def _doubt(contest: Contest, evidence: Evidence, at: int) -> str:
-    """Why a row that has not changed cannot be called unchanged, and what would settle it."""
-    shown = evidence.shown
-    if not (shown.weight[at] and shown.freedom[at]):
-        return "too few samples of the two sides were taken together; measure again"
-    if evidence.unconfirmed_suspect[at]:
-        looks = "slower" if shown.shift[at] > 0 else "faster"
-        return f"looked {looks}, but no fresh processes confirmed it; rerun, or raise the budget"
-    if evidence.may_be_split[at] and shown.shift[at] > 0:
-        return (
-            "processes in this report settle on two levels this far apart, so the sides may have"
-            " split by chance; twice the processes would settle it"
-        )
-    if evidence.tolerable[at]:
-        if evidence.more_slow_samples[at]:
-            return STALLS
-        return SOMETIMES_SLOW if evidence.often_slow[at] else ""
-    unit = "processes" if contest.row.spread is not None else "samples"
-    visible = unit == "processes" and evidence.spread[at] >= 0.001
-    spread = f"processes differ by {evidence.spread[at]:.1%}" if visible else "it is noisy"
-    if (times := _times_more(contest, evidence, at)) > 10:
-        return f"{spread}, too much to settle; use a quieter machine or a wider tolerance"
-    return f"{spread}; about {times} times the {unit} would settle it"
-
-
-def _times_more(contest: Contest, evidence: Evidence, at: int) -> int:
-    """How much more data would show the shift to be real or tolerable, if it stayed as it is."""
-    shown = evidence.shown
-    shift, error = float(shown.shift[at]), math.sqrt(shown.variance[at] / shown.weight[at])
-    enough = max((contest.limits.tolerance - shift) / 2.5, abs(shift) / 4.5, 1e-9)
-    return max(2, math.ceil((error / enough) ** 2))

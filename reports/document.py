@@ -8,6 +8,9 @@ from warpwatch.reports.escaping import Code, clipped
 
 NAME_WIDTH = 200
 SENTENCE_WIDTH = 600
+OPEN_ROWS = 10
+"""Of rows that do not gate, this many stay in view."""
+SHORTEST_TAIL = 5
 
 Line = tuple[str, ...]
 """Pieces of plain text and `Code`."""
@@ -31,6 +34,8 @@ class Column:
     align: Literal["left", "right", "center"] = "right"
     optional: bool = False
     """A narrow terminal may leave it out."""
+    tucked: bool = False
+    """A comment has no room for it, and sets it in small print below the column before."""
 
 
 @dataclass(eq=False)
@@ -73,6 +78,8 @@ class Section:
     tables: list[Table]
     folded: bool = False
     left_out: int = 0
+    advice: Line = ()
+    """The next step, said once for all its rows."""
 
     @property
     def entries(self) -> Iterator[Entry]:
@@ -86,10 +93,20 @@ class Section:
         """The same with only its `count` worst entries."""
         if count >= self.size:
             return self
-        kept = set(sorted(self.entries, key=lambda entry: entry.rank)[:count])
-        tables = [replace(t, entries=[e for e in t.entries if e in kept]) for t in self.tables]
-        tables = [table for table in tables if table.entries]
+        tables = self._ranked(slice(count))
         return replace(self, tables=tables, left_out=self.left_out + self.size - count)
+
+    def with_tail_folded(self, title: str) -> list["Section"]:
+        """A long section as its first rows and a fold, so that it pushes nothing out of view."""
+        if self.size < OPEN_ROWS + SHORTEST_TAIL:
+            return [self]
+        tail = Section(title, self._ranked(slice(OPEN_ROWS, None)), folded=True)
+        return [replace(self, tables=self._ranked(slice(OPEN_ROWS))), tail]
+
+    def _ranked(self, places: slice) -> list[Table]:
+        kept = set(sorted(self.entries, key=lambda entry: entry.rank)[places])
+        tables = [replace(t, entries=[e for e in t.entries if e in kept]) for t in self.tables]
+        return [table for table in tables if table.entries]
 
 
 @dataclass

@@ -5,6 +5,7 @@ import math
 import textwrap
 import warnings
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -13,16 +14,28 @@ from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap, TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from warpwatch.baselines.results import Verdict
-from warpwatch.reports import numbers
+from warpwatch.reports import wording
+from warpwatch.reports.drawn_limits import (
+    GREY,
+    INK,
+    draw_ceiling,
+    draw_floor_slope,
+    draw_least_times,
+)
+from warpwatch.reports.efficiency import TOO_FAST, is_too_fast
 from warpwatch.reports.escaping import printable
+from warpwatch.reports.numbers import percent, with_prefix
 from warpwatch.reports.sweeps import Floor, Point, Sweep, callout_groups, describe
 
 # Red and blue stay apart for readers who cannot tell red from green.
-RED, BLUE, AMBER, INK, GREY = "#cf222e", "#0969da", "#bf8700", "#424a53", "#8c959f"
+RED, BLUE, AMBER = "#cf222e", "#0969da", "#bf8700"
 COLOURS = {Verdict.SLOWER: RED, Verdict.FASTER: BLUE, Verdict.UNSURE: AMBER, Verdict.UNCHANGED: INK}
+
+FARTHEST_CEILING = 3
+"""A ceiling more times above the best shape is only named, as it would flatten the changes."""
 
 _STYLE = {
     "font.size": 10,
@@ -37,6 +50,7 @@ _STYLE = {
     "grid.color": "#eaeef2",
     "legend.frameon": False,
 }
+_TOO_FAST: dict[str, Any] = {"marker": "^", "linestyle": "", "color": AMBER, "mfc": "none"}
 
 _Height = Callable[[float, float], float]
 """Turns bytes and seconds into what a panel shows."""
@@ -75,43 +89,36 @@ def _gigabytes_per_second(size: float, seconds: float) -> float:
 def _bandwidth(axes: Axes, sweep: Sweep, floor: Floor | None) -> None:
     """On a linear scale, where twice the speed is twice the height."""
     _sides(axes, sweep.points, _gigabytes_per_second)
-    top = 1.15 * max(
+    highest = max(
         _gigabytes_per_second(point.size, min(point.base.typical, point.head.typical))
         for point in sweep.points
     )
+    ceiling = sweep.ceiling()
+    roof = ceiling.bytes_per_second / 1e9 if ceiling else math.inf
+    top = 1.15 * (max(highest, roof) if roof < FARTHEST_CEILING * highest else highest)
     axes.set(ylim=(-0.03 * top, top), ylabel="GB/s")
-    axes.set_title(" · ".join(filter(None, ["Bandwidth: higher is better", sweep.method])))
+    method = printable(wording.method(sweep.usual))
+    axes.set_title(" · ".join(filter(None, ["Bandwidth: higher is better", method])))
     left, right = axes.get_xlim()
     axes.set_xlim(left, right * (right / left) ** 0.16)  # Room for the callouts.
+    if ceiling:
+        draw_ceiling(axes, ceiling, floor, right)
     if floor:
-        sizes = np.geomspace(left, right, 200)
-        axes.plot(sizes, sizes / floor.seconds / 1e9, "--", color=GREY, linewidth=1, zorder=1)
-        _floor_callout(axes, floor)
+        draw_floor_slope(axes, floor, min(roof, top), right)
     _callouts(axes, sweep.points, top)
 
 
 def _time(axes: Axes, sweep: Sweep, floor: Floor | None) -> None:
     _sides(axes, sweep.points, lambda _, seconds: seconds, dot=4)
     axes.set(yscale="log", title="Time per call: lower is better")
-    _label_axis(axes.yaxis, lambda value: _short(value, "s"))
-    if floor:
-        axes.axhline(floor.seconds, linestyle="--", color=GREY, linewidth=1, zorder=1)
-        bottom, top = axes.get_ylim()
-        axes.set_ylim(bottom=min(bottom, floor.seconds * (floor.seconds / top) ** 0.1))
-        axes.annotate(
-            "launch floor",
-            (0.02, floor.seconds),
-            (0, -14),
-            axes.get_yaxis_transform(),
-            "offset points",
-            color=INK,
-        )
+    _label_axis(axes.yaxis, lambda value: with_prefix(value, "s"))
+    draw_least_times(axes, floor, sweep.ceiling())
 
 
 def _sides(axes: Axes, points: Sequence[Point], height: _Height, dot: float = 6) -> None:
     """The base as a ring, the head as a dot, and a line from one to the other."""
     axes.set(xscale="log", xlabel="Bytes moved per call")
-    _label_axis(axes.xaxis, lambda value: _short(value, "B"))
+    _label_axis(axes.xaxis, lambda value: with_prefix(value, "B"))
     for verdict, colour in reversed(COLOURS.items()):
         chosen = [point for point in points if point.row.verdict is verdict]
         sizes = [point.size for point in chosen]
@@ -139,20 +146,10 @@ def _sides(axes: Axes, points: Sequence[Point], height: _Height, dot: float = 6)
                 zorder=3 if face == "white" else 4,
             )
         axes.vlines(sizes, levels[0], levels[1], color=colour, linewidth=2, alpha=0.3, zorder=2)
-
-
-def _floor_callout(axes: Axes, floor: Floor) -> None:
-    sizes = sorted(point.size for point in floor.points)
-    size = min(sizes, key=lambda size: abs(math.log(size * 16 / sizes[-1])))
-    axes.annotate(
-        f"Launch floor: {len(sizes)} shapes of up to {_short(sizes[-1], 'B')}\n"
-        f"all take about {_short(floor.seconds, 's')}",
-        (size, _gigabytes_per_second(size, floor.seconds)),
-        (0.02, 0.25),
-        textcoords="axes fraction",
-        color=INK,
-        arrowprops={"arrowstyle": "-", "color": GREY, "relpos": (1, 0.5), "shrinkB": 5},
-    )
+    for point in points:
+        if is_too_fast(point.row):
+            quicker = height(point.size, min(point.base.typical, point.head.typical))
+            axes.plot(point.size, quicker, markersize=2.6 * dot, **_TOO_FAST)
 
 
 def _callouts(axes: Axes, points: Sequence[Point], top: float) -> None:
@@ -189,6 +186,8 @@ def _legend(axes: Axes, sweep: Sweep, base_name: str, head_name: str) -> None:
     found = {point.row.verdict for point in sweep.points}
     handles = [mark(base, "white", GREY)]
     handles += [mark(f"{head}: {v.value}", c, c) for v, c in COLOURS.items() if v in found]
+    if any(is_too_fast(point.row) for point in sweep.points):
+        handles.append(Line2D([], [], markersize=10, label=TOO_FAST, **_TOO_FAST))
     bars = any(point.head.high > point.head.low for point in sweep.points)
     handles.append(
         Line2D([], [], marker="|", markersize=10, linestyle="", color=INK, label="95% interval")
@@ -217,11 +216,11 @@ def _map(axes: Axes, sweep: Sweep) -> None:
     )
     axes.set(xscale="log", yscale="log", xlabel=across, ylabel=up, title="Change in speed by shape")
     for axis in (axes.xaxis, axes.yaxis):
-        _label_axis(axis, lambda value: _short(value, "").replace(" ", ""))
+        _label_axis(axis, lambda value: with_prefix(value, "").replace(" ", ""))
     axes.figure.colorbar(
         dots,
         ticks=[worst, worst / 2, 0, best / 2, best],
-        format=FuncFormatter(lambda ratio, _: numbers.percent(2**ratio - 1, 0)),
+        format=FuncFormatter(lambda ratio, _: percent(2**ratio - 1, 0)),
     )
 
 
@@ -239,7 +238,3 @@ class _Steps(LogLocator):
             return MaxNLocator(4).tick_values(vmin, vmax)
         self.set_params(subs=(1.0,) if vmax > 200 * vmin else (1.0, 2.0, 5.0))
         return super().tick_values(vmin, vmax)
-
-
-def _short(value: float, unit: str) -> str:
-    return EngFormatter(unit)(float(f"{value:.3g}"))

@@ -1,10 +1,10 @@
 """The first line of the rate report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from warpwatch.baselines.results import Comparison, Outcome, Row, Verdict
 from warpwatch.records import HOST, CaseKey
-from warpwatch.reports import lists, wording
+from warpwatch.reports import efficiency, wording
 from warpwatch.reports.document import (
     Line,
     Section,
@@ -34,8 +34,14 @@ def headline(comparison: Comparison, rows: Sequence[Row]) -> tuple[Line, Tone]:
         tone, mark = "doubt", wording.MARKS[Verdict.UNSURE]
     if tone != "bad" and accuracy:
         tone, mark = "bad", wording.MARKS[Verdict.FAILED]
-    clauses = [(f"{mark} {verdict}",), accuracy, *doubts, edited_suites(comparison)]
+    clauses = [(f"{mark} {verdict}",), accuracy, *doubts, too_fast(rows), edited_suites(comparison)]
     return joined(clauses, "; "), tone
+
+
+def too_fast(rows: Iterable[Row]) -> Line:
+    cases = len({row.key for row in rows if efficiency.is_too_fast(row)})
+    words = f"{efficiency.MARK} {_with_verb(cases, 'is', 'are')} {efficiency.TOO_FAST}"
+    return (words,) if cases else ()
 
 
 def edited_suites(comparison: Comparison) -> Line:
@@ -49,13 +55,13 @@ def edited_suites(comparison: Comparison) -> Line:
 
 
 def missing(comparison: Comparison) -> Line:
-    parts = [(sentence(text, MISSING_WIDTH).rstrip("."),) for text in lists.missing(comparison)]
+    parts = [(sentence(text, MISSING_WIDTH).rstrip("."),) for text in comparison.missing]
     return ("missing: ", *listing(parts, NAMES)) if parts else ()
 
 
 def missing_in_full(comparison: Comparison) -> Section:
     """Empty if the headline has said it all."""
-    texts = lists.missing(comparison)
+    texts = comparison.missing
     said = len(texts) <= NAMES and all(len(text) <= MISSING_WIDTH for text in texts)
     return list_section("Missing results", [] if said else (item(sentence(t)) for t in texts))
 
@@ -80,7 +86,7 @@ def _verdict(comparison: Comparison, rows: Sequence[Row]) -> tuple[Tone, str, st
         if comparison.outcome is Outcome.INCOMPLETE:
             return "bad", wording.MARKS[Verdict.FAILED], "Nothing could be compared"
         return "doubt", wording.MARKS[Verdict.UNSURE], "Speed could not be compared"
-    if lists.missing(comparison):
+    if comparison.missing:
         text = f"Incomplete: no slowdown found in the {counted(compared, 'case')} compared"
         return "bad", wording.MARKS[Verdict.FAILED], text
     return "good", wording.MARKS[Verdict.UNCHANGED], _all_clear(rows, compared)

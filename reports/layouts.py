@@ -11,6 +11,7 @@ from warpwatch.baselines.results import Row, Verdict
 from warpwatch.records import HOST
 from warpwatch.reports import numbers
 from warpwatch.reports.document import Cell, Column, Line, name
+from warpwatch.reports.efficiency import efficiency_text
 from warpwatch.reports.wording import MARKS, TONES
 from warpwatch.units import TIME, parse_unit
 
@@ -65,16 +66,30 @@ def metric(row: Row, key: str) -> float | None:
     return None
 
 
+class _EfficiencyColumn:
+    """Present only if one of the table's rows has an efficiency."""
+
+    def __init__(self, rows: Sequence[Row], *, tucked: bool = False) -> None:
+        wanted = any(map(efficiency_text, rows))
+        self.columns = [Column("Efficiency", optional=True, tucked=tucked)] if wanted else []
+
+    def cells(self, row: Row) -> list[Cell]:
+        text = efficiency_text(row)
+        return [Cell((text,) if text else ()) for _ in self.columns]
+
+
 class SweepLayout:
     caption = ""
 
-    def __init__(self) -> None:
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._efficiency = _EfficiencyColumn(rows, tucked=True)
         self.columns = [
             Column("Shape", "left"),
             *(Column(title, optional=True) for title in ("N", "Outputs", "MB")),
             Column("Baseline"),
             Column("Time"),
             Column("GB/s", optional=True),
+            *self._efficiency.columns,
             Column("Change"),
             _INTERVAL,
         ]
@@ -89,6 +104,7 @@ class SweepLayout:
         ]
         return [
             *(Cell((text,), unbroken=True) for text in texts),
+            *self._efficiency.cells(row),
             _marked_change(row),
             _interval(row),
         ]
@@ -102,6 +118,7 @@ class ValueLayout:
         units = {row.unit for row in rows}
         self._bare = kind is Kind.RATE and len(units) == 1
         self._batches = kind is Kind.RATE or any(row.key.batch is not None for row in rows)
+        self._efficiency = _EfficiencyColumn(rows)
         self.caption = re.sub("^/s$", "per second", units.pop()) if self._bare else ""
         self.columns = [
             _TEST,
@@ -111,6 +128,7 @@ class ValueLayout:
             Column("Diff"),
             _STATUS,
             _INTERVAL,
+            *self._efficiency.columns,
         ]
 
     def cells(self, rows: Mapping[str, Row]) -> list[Cell]:
@@ -124,6 +142,7 @@ class ValueLayout:
             Cell((diff,), tone=TONES.get(row.verdict, "plain")),
             Cell((MARKS[row.verdict],)),
             _interval(row),
+            *self._efficiency.cells(row),
         ]
 
 
@@ -152,7 +171,9 @@ class SideBySideLayout:
             return Cell((f"{MARKS[row.verdict]} failed",), tone="bad")
         if not row.compared:
             return Cell((row.verdict.value,))
-        return replace(_marked_change(row), small=[*self.values(row), *_interval(row).small])
+        efficiency = [(text,)] if (text := efficiency_text(row)) else []
+        small = [*self.values(row), *_interval(row).small, *efficiency]
+        return replace(_marked_change(row), small=small)
 
     def values(self, row: Row) -> list[Line]:
         old, new = _quantities(row)

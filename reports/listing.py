@@ -59,6 +59,7 @@ def _case_fields(case: Case) -> dict[str, object]:
         "unit": case.unit,
         "values": [value if math.isfinite(value) else None for value in case.values],
         "solution": case.solution,
+        "label": case.label or None,
         "metrics": _metrics(case.metrics),
     }
 
@@ -102,7 +103,8 @@ def _tables(run: Run, grid: _Grid) -> Iterator[str]:
 def _case(case: Case) -> Sequence[str]:
     valid = list(filter(math.isfinite, case.values))
     value = f"{median(valid):.6g}" if valid else _status(case)
-    note = case.reason or (f"solution {clipped(case.solution, 60)}" if case.solution else "")
+    solution = case.solution and f"solution {clipped(case.solution, 60)}"
+    note = case.reason or solution or case.label
     name = _name(case) + (f" ({case.figure})" if case.figure else "")
     return name, value, case.unit, str(len(valid) or ""), clipped(note, 120)
 

@@ -1,17 +1,17 @@
 """The parts of a report that are lists: failures, cases left out, resources and notes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from warpwatch.baselines.results import Comparison, ResourceChange, Row, Verdict
-from warpwatch.records import CaseKey, Run
+from warpwatch.records import Run
 from warpwatch.reports import numbers, wording
 from warpwatch.reports.document import (
+    OPEN_ROWS,
     SENTENCE_WIDTH,
     Entry,
     Line,
     Section,
-    Table,
     item,
     list_section,
     listing,
@@ -19,16 +19,13 @@ from warpwatch.reports.document import (
 )
 from warpwatch.reports.escaping import log_end
 from warpwatch.reports.tables import accepted, rank
+from warpwatch.reports.wording import SIDES, Sides
 
 NAMES_PER_ITEM = 10
 BESIDE_A_LOG = 240
 """The width of a failure's reason, where the log below it tells the rest."""
-OPEN_LIST = 10
-"""A longer list of things that do not gate is folded."""
 
 LEFT_OUT = (Verdict.REMOVED, Verdict.SKIPPED, Verdict.INCOMPARABLE, Verdict.NEW)
-Sides = Mapping[str | None, str]
-SIDES: Sides = {"base": " on the base", "head": " on the head", "both": " on both sides", None: ""}
 
 
 def reportable_rows(comparison: Comparison) -> list[Row]:
@@ -62,7 +59,7 @@ def failures(rows: Iterable[tuple[str, Row]], sides: Sides = SIDES) -> list[Entr
             groups[_failure(row, sides), _log(row)].append((where, row))
     return [
         item(
-            *listing([_subject(row, where) for where, row in group], NAMES_PER_ITEM),
+            *listing([wording.subject(row, where) for where, row in group], NAMES_PER_ITEM),
             *what,
             rank=min((row.failed_on != "head", row.flaky, *rank(row)) for _, row in group),
             log=log_end(log),
@@ -71,46 +68,23 @@ def failures(rows: Iterable[tuple[str, Row]], sides: Sides = SIDES) -> list[Entr
     ]
 
 
-def unmeasured(rows: Iterable[tuple[str, Row]]) -> list[Table]:
-    """Unsure rows that have no numbers to show, as when the time budget ran out."""
-    groups: dict[str, list[Line]] = defaultdict(list)
-    for where, row in rows:
-        if row.verdict is Verdict.UNSURE and not row.compared:
-            groups[sentence(row.reason)].append(_subject(row, where))
-    items = [
-        item(*listing(names, NAMES_PER_ITEM), f": {reason}") for reason, names in groups.items()
-    ]
-    return [Table(items)] if items else []
-
-
 def not_compared(rows: Iterable[tuple[str, Row]]) -> Section:
     chosen = [(where, row) for where, row in rows if row.verdict in LEFT_OUT]
-    items = [item(*_subject(row, where), *_absence(row), rank=rank(row)) for where, row in chosen]
-    folded = len(items) > OPEN_LIST
+    items = [
+        item(*wording.subject(row, where), *_absence(row), rank=rank(row)) for where, row in chosen
+    ]
+    folded = len(items) > OPEN_ROWS
     return list_section("Not compared", items, folded=folded)
-
-
-def missing(comparison: Comparison) -> list[str]:
-    return list(dict.fromkeys([*comparison.head.missing, *comparison.base.missing]))
 
 
 def resources(changes: Sequence[ResourceChange], *, name_devices: bool) -> Section:
     items = [_resource(change, name_devices) for change in changes]
-    return list_section("Memory and build time", items, folded=len(items) > OPEN_LIST)
+    return list_section("Memory and build time", items, folded=len(items) > OPEN_ROWS)
 
 
 def notes(texts: Iterable[str]) -> Section:
     items = [item(sentence(text)) for text in dict.fromkeys(texts) if text.strip()]
-    return list_section("Notes", items, folded=len(items) > OPEN_LIST)
-
-
-def _subject(row: Row, where: str) -> Line:
-    return _named(row.key, wording.figure_name(row.figure), wording.label(where))
-
-
-def _named(key: CaseKey, *details: str) -> Line:
-    detail = ", ".join(filter(None, details))
-    return (*wording.case_name(key), f" ({detail})" if detail else "")
+    return list_section("Notes", items, folded=len(items) > OPEN_ROWS)
 
 
 def _failure(row: Row, sides: Sides) -> Line:
@@ -152,7 +126,8 @@ def _resource(change: ResourceChange, name_devices: bool) -> Entry:
     what = wording.label(change.what)
     return item(
         what[:1].upper() + what[1:],
-        *((" of ", *_named(change.key, where)) if change.key else ()),
+        *((" of ", *wording.case_name(change.key)) if change.key else ()),
+        f" ({where})" if where else "",
         f": {old} → {new}",
         f" ({numbers.percent(growth, 0)})" if numbers.known(growth) else "",
         rank=(-growth if numbers.known(growth) else 0.0,),

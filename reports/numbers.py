@@ -11,6 +11,9 @@ UNIT_WIDTH = 30
 
 _TIMES = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
 _SIZES = ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1.0, "B"))
+_PREFIXES = tuple(
+    (float(f"1e{18 - 3 * step}"), prefix) for step, prefix in enumerate([*"EPTGMk", "", *"mµnp"])
+)
 
 
 def known(value: float | None) -> TypeGuard[float]:
@@ -58,6 +61,13 @@ def quantity(value: float | None, unit: str, *, beside: float | None = None) -> 
     decimals = 2 if abs(scaled) < 99.995 else 1 if abs(scaled) < 999.95 else 0
     number = rate(scaled) if decimals == 2 else fixed(scaled, decimals)
     return f"{number} {label}"
+
+
+def with_prefix(value: float, unit: str) -> str:
+    """Three digits, such as 3.02 TB/s."""
+    value = float(f"{value:.3g}")
+    scale, prefix = next((step for step in _PREFIXES if abs(value) >= step[0]), (1.0, ""))
+    return f"{value / scale:.3g} {prefix}{unit}"
 
 
 def error(value: float | None) -> str:

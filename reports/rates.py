@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from warpwatch.baselines.results import Comparison, Row, Verdict, build_failed
 from warpwatch.records import HOST
-from warpwatch.reports import footer, headline, lists, overview, tables, wording
+from warpwatch.reports import efficiency, footer, headline, lists, overview, tables, unsure, wording
+from warpwatch.reports.attribution import why_section
 from warpwatch.reports.document import Document, Line, joined, list_section
 from warpwatch.reports.layouts import Kind, Layout, SideBySideLayout, SweepLayout, ValueLayout
 from warpwatch.reports.numbers import counted
 
 SIGN = "Percentages are changes in speed: negative is slower."
+MORE_FASTER = f"{wording.MARKS[Verdict.FASTER]} More that are faster"
 UNCONFIRMED = "Unconfirmed rows do not rest on several processes a side, so they may be noise."
 
 
@@ -23,30 +25,33 @@ def rate_document(comparison: Comparison, commits: tuple[str, str] | None = None
         if side_by_side:
             return SideBySideLayout(kind, members, devices)
         if kind is Kind.SWEEP:
-            return SweepLayout()
+            return SweepLayout(members)
         old, new = map(wording.side_name, (comparison.base, comparison.head))
         return ValueLayout(kind, members, old, new)
 
     measured = tables.measured_sections(tables.bands(placed, join=side_by_side), layout_for)
     failures = [*lists.build_failures(comparison.base, comparison.head), *lists.failures(placed)]
-    measured[Verdict.UNSURE].tables += lists.unmeasured(placed)
     sections = [
         measured[Verdict.SLOWER],
+        why_section(comparison.explanations, slower=True, devices=bool(devices)),
         list_section(f"{wording.MARKS[Verdict.FAILED]} Failed", failures),
         headline.missing_in_full(comparison),
-        measured[Verdict.UNSURE],
-        measured[Verdict.FASTER],
+        *efficiency.too_fast_sections(placed, comparison.peaks),
+        unsure.with_reasons(measured[Verdict.UNSURE], placed),
+        *measured[Verdict.FASTER].with_tail_folded(MORE_FASTER),
+        why_section(comparison.explanations, slower=False, devices=bool(devices)),
         lists.not_compared(placed),
         lists.resources(comparison.resources, name_devices=bool(devices)),
         lists.notes(comparison.notes),
         overview.means_section(comparison.summaries),
         measured[Verdict.UNCHANGED],
     ]
+    limits = efficiency.peaks_lines(comparison.peaks)
     return Document(
         *headline.headline(comparison, rows),
         overview=list(filter(None, [overview.tally(rows), overview.means(comparison.summaries)])),
         sections=[section for section in sections if section.tables],
-        footer=list(filter(None, [legend(rows), footer.provenance(comparison)])),
+        footer=list(filter(None, [legend(rows), *limits, footer.provenance(comparison)])),
         command=_command(comparison, rows, commits),
     )
 
@@ -59,6 +64,7 @@ def legend(rows: Sequence[Row]) -> Line:
     sentences = [
         SIGN if compared else "",
         "" if all(row.confirmed for row in compared) else UNCONFIRMED,
+        efficiency.LEGEND if any(map(efficiency.efficiency_text, compared)) else "",
         f"Host time per call is unchanged in {counted(steady, 'case')}." if steady else "",
     ]
     return joined(((text,) for text in sentences if text), " ")

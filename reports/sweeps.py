@@ -5,12 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median, stdev
+from statistics import median, mode, stdev
 
 from scipy.special import stdtrit
 
 from warpwatch.baselines.results import Comparison, Row, Verdict
-from warpwatch.records import Case
+from warpwatch.records import Case, Peaks
 from warpwatch.reports import wording
 from warpwatch.reports.escaping import clipped, printable
 from warpwatch.reports.layouts import Kind, kind_of, metric, moved_bytes
@@ -18,10 +18,10 @@ from warpwatch.reports.numbers import known, percent
 from warpwatch.reports.tables import rank
 from warpwatch.units import parse_unit
 
-FLOOR_BAND = 1.15
-"""A shape within this factor of the floor sits on it."""
+ALIKE = 1.15
 FLOOR_SHAPES, FLOOR_SPAN = 3, 16
-"""A floor is this many shapes that take one time, though their sizes differ this many times."""
+"""Where no floor was measured, one shows as this many shapes whose times are `ALIKE`, though their
+sizes differ this many times."""
 
 CALLOUTS = 2
 """For each direction."""
@@ -53,6 +53,11 @@ class Point:
         return self.row.change if known(self.row.change) else measured
 
     @property
+    def on_floor(self) -> bool:
+        found = self.row.head_efficiency
+        return bool(found and found.on_floor and not found.exceeds)
+
+    @property
     def doublings(self) -> float:
         """The change on a scale where half and twice the speed are equally far from none."""
         return math.log2(min(max(1 + self.change, 1e-6), 1e6))
@@ -62,24 +67,50 @@ class Point:
 class Floor:
     seconds: float
     points: Sequence[Point]
+    """The shapes that sit on it."""
+    measured: bool
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    bytes_per_second: float
+    beyond: float
+    """Shapes of fewer bytes may be served from the cache."""
 
 
 @dataclass(frozen=True)
 class Sweep:
     title: str
-    method: str
     points: Sequence[Point]
     """Worst first."""
+    peaks: Peaks | None
+
+    @property
+    def usual(self) -> Row:
+        """A row that was timed as most were."""
+        rows = [point.row for point in self.points]
+        method = mode(map(wording.method, rows))
+        return next(row for row in rows if wording.method(row) == method)
 
     def floor(self) -> Floor | None:
-        """The time below which nothing runs however small it is, if the head's times show one."""
+        """The time below which nothing runs however small it is: measured, or else as it shows."""
+        timer = self.usual.head and self.usual.head.timer
+        if self.peaks and timer and timer in self.peaks.launch_floors:
+            points = [point for point in self.points if point.on_floor]
+            return Floor(self.peaks.launch_floors[timer], points, measured=True)
         quickest = sorted(point.head.typical for point in self.points)[:FLOOR_SHAPES]
-        level = median(quickest) * FLOOR_BAND
+        level = median(quickest) * ALIKE
         points = [point for point in self.points if point.head.typical <= level]
         sizes = [point.size for point in points]
         if len(points) < FLOOR_SHAPES or max(sizes) < FLOOR_SPAN * min(sizes):
             return None
-        return Floor(median(point.head.typical for point in points), points)
+        return Floor(median(point.head.typical for point in points), points, measured=False)
+
+    def ceiling(self) -> Ceiling | None:
+        if not (self.peaks and self.peaks.bandwidth):
+            return None
+        cold = self.usual.head and self.usual.head.cache == "cold"
+        return Ceiling(self.peaks.bandwidth, 0.0 if cold else self.peaks.cache_bytes)
 
     def shape_axes(self) -> tuple[tuple[str, str], list[tuple[Point, float, float]]]:
         """The axes' names and each shape's place: `N` and `Outputs`, or else the name's sizes."""
@@ -111,7 +142,7 @@ def find_sweeps(comparison: Comparison) -> list[Sweep]:
         if base and head and _plausible(size):
             groups[row.key.suite, row.device or "", row.figure].append(Point(row, size, base, head))
     return [
-        Sweep(_title(*key), printable(wording.method(points[0].row)), points)
+        Sweep(_title(*key), points, comparison.peaks.get(key[1]))
         for key, points in groups.items()
         if len(points) > 1
     ]

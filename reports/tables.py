@@ -101,6 +101,8 @@ def _entry(line: Band, layout: Layout, usual_method: str) -> Entry:
     tags += [method for method in map(wording.method, rows.values()) if method != usual_method]
     tags += [flag for row in rows.values() for flag in wording.flags(row)]
     small = [joined(((tag,) for tag in dict.fromkeys(tags) if tag), ", ")]
+    if line.worst.head and line.worst.head.label:
+        small.insert(0, (name(line.worst.head.label, wording.LABEL_WIDTH),))
     small += [(*what, *where) for what, where in _by_column(rows, lambda r: [solution_change(r)])]
     subject = wording.case_name(key, qualified=False)
     remarks = [((*subject, *where), what) for what, where in _by_column(rows, _remarks)]
@@ -123,7 +125,8 @@ def _by_column(
 def _remarks(row: Row) -> list[Line]:
     remarks: list[Line] = []
     routine = row.verdict is Verdict.UNCHANGED and row.base and row.base.stored
-    if row.reason and (row.flaky or not routine):
+    said_apart = row.verdict is Verdict.UNSURE
+    if row.reason and not said_apart and (row.flaky or not routine):
         remarks.append((sentence(row.reason),))
     if row.accepted:
         remarks.append(accepted(row.accepted))

@@ -1,11 +1,13 @@
 """The Jinja environment of the comments and the preview page."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from warpwatch.reports import escaping
-from warpwatch.reports.document import Cell, Line
+from warpwatch.reports.document import Cell, Column, Line
 
 _RULES = {"left": ":---", "right": "---:", "center": ":---:"}
 
@@ -27,7 +29,7 @@ def _environment() -> Environment:
     environment.filters.update(
         line=_line,
         text=escaping.markdown,
-        cell=_cell,
+        cells=_cells,
         table_cell=escaping.table_cell,
         code=escaping.code,
         code_block=escaping.code_block,
@@ -40,6 +42,16 @@ def _environment() -> Environment:
 
 def _line(line: Line) -> str:
     return escaping.markdown(*line)
+
+
+def _cells(cells: Sequence[Cell], columns: Sequence[Column]) -> list[str]:
+    kept: list[Cell] = []
+    for cell, column in zip(cells, columns, strict=True):
+        if not column.tucked:
+            kept.append(cell)
+        elif cell.text:
+            kept[-1] = replace(kept[-1], small=[*kept[-1].small, cell.text])
+    return [*map(_cell, kept)]
 
 
 def _cell(cell: Cell) -> str:

@@ -61,6 +61,8 @@ def _print_section(console: Console, section: Section) -> None:
             _print_list(console, table)
     if section.left_out:
         _print(console, (f"… and {section.left_out:,} more, which --out and --format json list",))
+    if section.advice:
+        _print(console, section.advice)
 
 
 def _print_grid(console: Console, table: Table) -> None:

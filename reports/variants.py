@@ -7,7 +7,19 @@ from statistics import fmean
 from typing import Any
 
 from warpwatch.baselines.results import Comparison, Row, Verdict, build_failed
-from warpwatch.reports import accuracy, footer, lists, numbers, overview, rates, tables, wording
+from warpwatch.reports import (
+    accuracy,
+    efficiency,
+    footer,
+    headline,
+    lists,
+    numbers,
+    overview,
+    rates,
+    tables,
+    unsure,
+    wording,
+)
 from warpwatch.reports.document import (
     Cell,
     Column,
@@ -29,10 +41,10 @@ from warpwatch.reports.layouts import Kind, SideBySideLayout
 FORMAT = "warpwatch-variants"
 VERSION = 1
 
-_SIDES: lists.Sides = {
+_SIDES: wording.Sides = {
     "base": " in the baseline",
     "head": "",
-    "both": ", as did the baseline",
+    "both": ", like the baseline",
     None: "",
 }
 
@@ -61,10 +73,12 @@ class Variants:
         checks = [(key, row) for key, found in self.comparisons.items() for row in found.accuracy]
         failures = [*self._build_failures(), *lists.failures(placed, _SIDES)]
         changed, unchanged = self._measurements(placed, titles)
+        peaks = {key: p for found in self.comparisons.values() for key, p in found.peaks.items()}
         sections = [
             changed,
             list_section(f"{wording.MARKS[Verdict.FAILED]} Failed", failures),
-            Section(f"{wording.MARKS[Verdict.UNSURE]} Not measured", lists.unmeasured(placed)),
+            *efficiency.too_fast_sections(placed, peaks, _SIDES),
+            unsure.with_reasons(Section(f"{wording.MARKS[Verdict.UNSURE]} Unsure", []), placed),
             accuracy.columns_section(checks, titles),
             lists.not_compared(placed),
             lists.notes(self._notes()),
@@ -75,7 +89,7 @@ class Variants:
             *self._headline(rows),
             overview=[self._overview(variant, found) for variant, found in rows.items()],
             sections=[section for section in sections if section.tables],
-            footer=list(filter(None, [legend, self._provenance()])),
+            footer=list(filter(None, [legend, *efficiency.peaks_lines(peaks), self._provenance()])),
         )
 
     def _measurements(
@@ -113,7 +127,8 @@ class Variants:
         if broken:
             names = listing([(_name(key),) for key in broken], 3)
             verdict = (*verdict, "; ", *names, " fails" if len(broken) == 1 else " fail")
-        return verdict, tone
+        too_fast = headline.too_fast(row for found in rows.values() for row in found)
+        return joined([verdict, too_fast], "; "), tone
 
     def _overview(self, variant: str, rows: Sequence[Row]) -> Line:
         wrong = sum(row.blocks for row in self.comparisons[variant].accuracy)
@@ -136,7 +151,7 @@ class Variants:
 
     def _notes(self) -> Iterator[str]:
         for variant, comparison in self.comparisons.items():
-            yield from (f"Missing for {variant}: {text}" for text in lists.missing(comparison))
+            yield from (f"Missing for {variant}: {text}" for text in comparison.missing)
             yield from comparison.notes
 
     def _provenance(self) -> Line:

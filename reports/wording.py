@@ -1,7 +1,7 @@
 """The marks and words that every report shares."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from warpwatch.baselines.results import AccuracyRow, Row, Verdict, build_failed
 from warpwatch.records import HOST, CaseKey, Run, SideName
@@ -39,6 +39,9 @@ SEVERITY = {
 }
 """Lower is worse."""
 
+Sides = Mapping[str | None, str]
+SIDES: Sides = {"base": " on the base", "head": " on the head", "both": " on both sides", None: ""}
+
 _TIMERS = {"graph": "graph replay", "events": "device events", "wall": "wall clock"}
 _FIGURES = {HOST: "host time per call", "warm": "warm cache", "cold": "cold cache"}
 
@@ -51,12 +54,16 @@ def figure_name(figure: str) -> str:
     return _FIGURES.get(figure, label(figure))
 
 
+def timer_name(timer: str) -> str:
+    return _TIMERS.get(timer, f"{label(timer)} timer")
+
+
 def method(row: Row) -> str:
     """How the row was timed, such as "graph replay, cold cache"."""
     case = row.head or row.base
     if case is None or row.figure == HOST:
         return ""
-    timer = case.timer and _TIMERS.get(case.timer, f"{label(case.timer)} timer")
+    timer = case.timer and timer_name(case.timer)
     cache = case.cache and case.cache != row.figure and f"{label(case.cache)} cache"
     return ", ".join(part for part in (timer, cache) if part)
 
@@ -65,6 +72,12 @@ def case_name(key: CaseKey, *, qualified: bool = True, width: int = NAME_WIDTH) 
     """With its suite, unless a table's title has given that, and with its batch."""
     text = f"{key.suite}/{key.name}" if qualified and key.suite else key.name
     return (name(text, width), *([] if key.batch is None else [f" batch {key.batch}"]))
+
+
+def subject(row: Row, where: str) -> Line:
+    """A row outside its table. `where` is its device or variant, if there are several."""
+    detail = ", ".join(filter(None, (figure_name(row.figure), label(where))))
+    return (*case_name(row.key), f" ({detail})" if detail else "")
 
 
 def side_name(run: Run) -> str:

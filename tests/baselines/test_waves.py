@@ -10,8 +10,11 @@ from warpwatch.baselines.comparison import compare_runs
 from warpwatch.baselines.merging import merge_runs
 from warpwatch.baselines.sensitivity import detectable_slowdown
 from warpwatch.errors import WarpwatchError
+from warpwatch.profiles import Part, Profile
 from warpwatch.records import Case, Check, Device, Run
 from warpwatch.runfile import dump_run, load_run
+
+USUAL = {"processes": 4, "waves": 5, "smallest_change": 0.02}
 
 
 def job(*factors):
@@ -91,14 +94,14 @@ def test_the_detectable_slowdown_is_caught_about_four_times_in_five(spread):
     def side(count, factor=1.0):
         return waves(*factor * np.exp(rng.normal(0, spread, (5, 4)))[:count])
 
-    sizes = [detectable_slowdown(judge(side(5), side(5))) for _ in range(20)]
+    sizes = [detectable_slowdown(judge(side(5), side(5)), **USUAL) for _ in range(20)]
     factor = 1 / (1 - np.mean(sizes))
     caught = [judge(side(5), side(5, factor)).verdict == "slower" for _ in range(100)]
     assert 0.7 <= np.mean(caught) <= 0.97
 
 
 def test_a_single_value_tells_nothing_of_sensitivity():
-    assert detectable_slowdown(judge(Case("a", "ms", [1]), Case("a", "ms", [1]))) is None
+    assert detectable_slowdown(judge(Case("a", "ms", [1]), Case("a", "ms", [1])), **USUAL) is None
 
 
 def test_a_reruns_screen_confirms_nothing():
@@ -158,3 +161,9 @@ def test_a_measured_baseline_replaces_a_stored_one():
 def test_runs_of_different_commits_are_not_merged():
     with pytest.raises(WarpwatchError, match="different commits"):
         merge_runs([Run(commit="a"), Run(commit="b")])
+
+
+def test_a_rerun_without_a_profile_keeps_the_earlier_one():
+    profile = Profile([Part("gemm", "kernel", 1e-3)])
+    [pooled] = merge_runs([Run([case([1], profile=profile)]), Run([case([1])])]).cases
+    assert pooled.profile == profile

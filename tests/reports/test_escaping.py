@@ -46,7 +46,7 @@ def everywhere(text, devices=1):
         pairs += [
             (
                 measured(text, 10, solution=text, **about),
-                measured(text, 20, solution=f"{text}2", **about),
+                measured(text, 20, solution=f"{text}2", label=text, **about),
             ),
             pair(text, 10, 20, figure=f"{text}3", **about),
             pair("odd unit", 10, 20, text, better="lower", **about),

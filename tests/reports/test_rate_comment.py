@@ -1,3 +1,4 @@
+import math
 import re
 import shlex
 
@@ -159,6 +160,45 @@ def test_unsure_rows_say_why_even_if_they_have_no_numbers():
     page = on_github(rate_comment(comparison))
     assert all(row.reason and row.reason in page.unfolded for row in comparison.rows)
     assert [row["Status"] for row in page.rows] == ["❔"]
+
+
+def test_rows_that_are_unsure_alike_share_one_remark_across_tables():
+    pairs = [pair(f"case{n}", 10, 10, spread=n / 10, suite=f"suite{n % 2}") for n in (4, 5, 6)]
+    text = comment(pairs).unfolded
+    assert text.count("processes differ") == text.count("gate.tolerance") == 1
+    assert re.search(r"Each of these: processes differ by [\d.]+% to [\d.]+%, too much", text)
+
+
+def test_an_unsure_row_keeps_what_else_is_said_of_it():
+    base, head = pair("a", 10, 10, spread=0.3)
+    base.values[0] = math.nan
+    assert "; left out on the base: 1 of 6 samples is not a number" in comment([(base, head)]).text
+
+
+@pytest.mark.parametrize(
+    ("waves", "settled", "steps"),
+    [
+        ([1] * 6, False, ["--precise", "/perf rerun --precise", "measure.processes"]),
+        ([1] * 6, True, ["measure.processes"]),
+        (None, False, []),
+    ],
+)
+def test_unsure_rows_name_once_the_next_step_that_would_measure_them_more(waves, settled, steps):
+    comparison = compared([pair(name, 10, 10, spread=0.1, waves=waves) for name in "ab"])
+    for row in comparison.rows:
+        row.settled = settled
+    assert on_github(rate_comment(comparison)).codes[4:-3] == steps
+
+
+def test_a_long_list_of_faster_rows_shows_the_largest_gains_and_folds_the_rest():
+    page = comment([pair(f"case{n:02}", 20 + n, 10, suite="ab"[n % 2]) for n in range(30)])
+    assert sorted(re.findall(r"case(\d+)", page.unfolded)) == [str(n) for n in range(20, 30)]
+    assert "More that are faster (20)" in page.text
+    assert len(page.rows) == 30
+
+
+def test_a_tools_label_stands_below_the_name():
+    assert comment([pair("BM_UFlat/0", 1, 2, label="html")]).rows[0]["Test"] == "BM_UFlat/0\nhtml"
 
 
 def test_a_failure_gives_its_side_and_the_end_of_its_log():

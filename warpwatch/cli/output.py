@@ -44,12 +44,7 @@ def show_variants(
     """`comparisons` holds each other variant against the baseline, by the variant's name."""
     variants = Variants(comparisons, baseline)
     try:
-        if output_format == "json":
-            click.echo(json_text(variants.to_dict()), nl=False)
-        elif output_format == "markdown":
-            click.echo(fitted(variants.document()).encode(), nl=False)
-        else:
-            print_document(result_console(), variants.document())
+        show_document(variants.document(), variants.to_dict(), output_format)
     finally:
         if out is not None:
             write_variants_folder(variants, out)
@@ -63,17 +58,17 @@ def show_document(document: Document, data: dict[str, Any], output_format: str) 
     elif output_format == "markdown":
         click.echo(fitted(document, limit=None).encode(), nl=False)
     else:
-        print_document(result_console(), document)
+        print_document(_console(), document)
 
 
-def result_console() -> Console:
+def _console() -> Console:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every locale has the marks.
     return Console(highlight=False, width=None if sys.stdout.isatty() else LOG_WIDTH)
 
 
 def _show_tables(comparison: Comparison) -> None:
-    console = result_console()
+    console = _console()
     documents = [rate_document(comparison)]
     if comparison.accuracy:
         documents.append(accuracy_document(comparison))
