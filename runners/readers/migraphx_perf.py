@@ -14,7 +14,6 @@ from warpwatch.runners.readers.migraphx_driver import (
     driver_runs,
     run_names,
 )
-from warpwatch.runners.readers.operator_times import OperatorTimes
 from warpwatch.runners.readers.results import NUMBER, Results, metric
 
 _RATE = re.compile(rf"\bRate: ({NUMBER})(?: inferences)?/sec")
@@ -39,10 +38,8 @@ class _Report:
         """What one inference processes. The rate counts the batch, and the total time does not."""
         if self.batch:
             return self.batch
-        rate, total = (
-            self.metrics.get(key, Metric(0)).value or 0 for key in ("rate", "total time")
-        )
-        return max(1, round(rate * total / 1000))
+        milliseconds = self.metrics.get("total time", Metric(None)).value or 0
+        return max(1, round((self.metrics["rate"].value or 0) * milliseconds / 1000))
 
 
 def detect(document: Document) -> bool:
@@ -60,7 +57,7 @@ def read(document: Document) -> Run:
     results = Results(document)
     lines = summary.lines_and_rows(document, *STATUS_PHRASES, *_PHRASES, *_VERDICTS)
     runs = list(filter(_is_timed, driver_runs(lines)))
-    operators: dict[tuple[str, int | None], OperatorTimes] = defaultdict(OperatorTimes)
+    summaries: dict[tuple[str, int | None], list[str]] = defaultdict(list)
     for name, run in zip(run_names(runs, "migraphx-driver perf"), runs, strict=True):
         report = None
         for report in _reports(run.lines):
@@ -68,7 +65,7 @@ def read(document: Document) -> Run:
                 case = results.add(name, [rate.value], rate.unit, report.metrics, report.batch)
                 case.items = case.items or report.items
                 if report.summary:
-                    operators[name, report.batch].add(summary.operators(report.summary))
+                    summaries[name, report.batch].append(report.summary)
             else:
                 # `time` waits only once, after all runs, so its figure is not that of `perf`.
                 timed = name.replace("migraphx-driver perf", "migraphx-driver time")
@@ -76,9 +73,8 @@ def read(document: Document) -> Run:
         if not report and (run.subcommand or run.model):
             batch = None if run.subcommand == "time" else run.batch
             results.fail(name, "the driver crashed, or the log ends before its report", batch=batch)
-    while operators:
-        key, times = operators.popitem()
-        results.case(*key).profile = times.median_profile()
+    for key, texts in summaries.items():
+        results.case(*key).profile = summary.profile(texts)
     return results.run()
 
 
@@ -86,7 +82,7 @@ def _is_timed(run: DriverRun) -> bool:
     if run.subcommand:
         return run.subcommand in ("perf", "time")
     # An old driver does not echo its command.
-    if any("Total time: " in line or _RATE.search(line) for line in run.lines):
+    if any("Total time: " in line or "/sec" in line for line in run.lines):
         return True
     return bool(run.model) and not any(word in line for line in run.lines for word in _VERDICTS)
 

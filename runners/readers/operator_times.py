@@ -1,6 +1,5 @@
 """Several reports of where one case spends its time, reduced to one profile."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
@@ -11,8 +10,8 @@ from warpwatch.profiles import Part, Profile
 class OperatorTimes:
     def __init__(self) -> None:
         self._reports = 0
-        self._seconds: dict[str, array[float]] = defaultdict(lambda: array("d"))
-        self._counts: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        self._seconds: dict[str, list[float]] = defaultdict(list)
+        self._counts: dict[str, list[float]] = defaultdict(list)
 
     def add(self, report: Sequence[tuple[str, float, float | None]]) -> None:
         """Record one report: the name, seconds and count of each of its operators."""

@@ -3,6 +3,7 @@
 import pytest
 
 from warpwatch import text as text_module
+from warpwatch.runners.readers import migraphx_summary
 
 LISTING = "@4 = gpu::gemm[alpha=1](a,b) -> half_type, {4, 3}: 0.5ms, 92%\n"
 
@@ -51,6 +52,12 @@ def test_the_summary_of_a_run_that_died_is_not_given_to_the_next(read):
 def test_repeated_reports_give_medians_without_a_tuners_rare_choice(read):
     [case] = read(report(gemm=90, mlir=4) + report(gemm=2, ck=5) + report(gemm=3, mlir=6)).cases
     assert parts(case) == {"gemm": (3, 2), "mlir": (4, 2)}
+
+
+def test_of_very_many_reports_the_late_ones_count_too(read, monkeypatch):
+    monkeypatch.setattr(migraphx_summary, "MAX_REPORTS", 3)
+    [case] = read("".join(report(gemm=ms) for ms in range(1, 10))).cases
+    assert parts(case) == {"gemm": (4, 2)}
 
 
 @pytest.mark.parametrize("block", [16, 100, 2**18])
