@@ -97,7 +97,7 @@ class CommandSource:
         return lambda key: matches(*self._present(key))
 
     def _present(self, key: CaseKey) -> CaseKey:
-        return key._replace(name=self._gate.present_name(key.suite, key.name))
+        return key.renamed(self._gate)
 
     def _measure_line(self, line: CommandLine, wave: Wave) -> None:
         if wave.out_of_time:

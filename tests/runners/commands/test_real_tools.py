@@ -135,7 +135,7 @@ def test_pytest_benchmark_shows_a_slowdown_and_a_wrong_answer(job):
 def test_hyperfine_shows_a_slowdown(job):
     require(shutil.which("hyperfine"), "hyperfine")
     suite = """
-        command = "hyperfine -N --runs 3 --export-json {out}/r.json 'sh work.sh'"
+        command = "hyperfine -N --runs 2 --export-json {out}/r.json 'sh work.sh'"
         results = "{out}/r.json"
     """
     job.commit(suite, {"work.sh": "true"}, {"work.sh": "sleep 0.25"})

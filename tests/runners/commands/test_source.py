@@ -1,4 +1,5 @@
 import shutil
+import time
 from collections import Counter
 
 import pytest
@@ -18,6 +19,15 @@ BENCH = 'command = "sh bench.sh"\n'
 def quiet_device(monkeypatch):
     """These commands print fixed numbers, so the machine's load must not repeat a round."""
     monkeypatch.setattr(ClaimedDevice, "disturbance", lambda *_: None)
+
+
+@pytest.fixture
+def clock(tmp_path, monkeypatch):
+    """A command can let a minute pass at once, with `echo >> "$MINUTES"`."""
+    minutes, real = tmp_path / "minutes", time.monotonic
+    minutes.touch()
+    monkeypatch.setenv("MINUTES", str(minutes))
+    monkeypatch.setattr(time, "monotonic", lambda: real() + 60 * minutes.stat().st_size)
 
 
 def bench(side, *rows, then=""):
@@ -279,11 +289,12 @@ def test_with_a_filter_a_crash_costs_only_its_own_case(job):
     assert job.comparison.exit_status == 1
 
 
+@pytest.mark.usefixtures("clock")
 def test_with_a_filter_a_hang_costs_only_its_own_case_and_is_not_waited_for_in_each_round(job):
-    hang = one_by_one('echo hang >> "$CALLS"; sleep 600')
-    job.commit(FILTERED + "case_timeout = 3", one_by_one(), hang).run()
+    hang = one_by_one('echo hang >> "$CALLS"; while sleep 0.05; do echo >> "$MINUTES"; done')
+    job.commit(FILTERED + "case_timeout = 90", one_by_one(), hang).run()
     assert job.verdicts == {"a": "unchanged", "b": "failed", "c": "unchanged"}
-    assert "timed out after 3 s on one case" in job.rows["b"].head.reason
+    assert "timed out after 90 s on one case" in job.rows["b"].head.reason
     assert job.rows["b"].head.failures == len(job.calls) <= MAX_HANGS
     assert job.comparison.exit_status == 1
 
@@ -305,12 +316,11 @@ def test_a_crash_that_the_base_has_too_is_no_regression(job):
     assert job.comparison.exit_status == 0
 
 
+@pytest.mark.usefixtures("clock")
 def test_a_test_run_does_not_use_up_the_budget(job):
     tests = '[[suite]]\nname = "timed"\ncommand = "sh bench.sh"'
-    slow = {"tests.sh": "sleep 2; echo PASSED: MIGraphX meets tolerance"}
+    slow = {"tests.sh": 'seq 30 >> "$MINUTES"; echo PASSED: MIGraphX meets tolerance'}
     job.commit(f'command = "sh tests.sh"\n{tests}', bench("base", "a,1,ms") | slow, {"a": "b"})
-    settings = job.repo.path / "warpwatch.toml"
-    settings.write_text(settings.read_text().replace("wait = 0", "wait = 0\nbudget = 3.9"))
     assert job.run().rows["a"].head.values
 
 
