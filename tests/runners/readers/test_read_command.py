@@ -3,21 +3,13 @@ import subprocess
 import sys
 
 from tests.runners.readers.outputs import EXAMPLES
-from tests.support import warpwatch
+from tests.support import ROOT, warpwatch
 
-PLUGIN = """
-from warpwatch.runners.readers import Results
+MANUAL = (ROOT / "docs/formats.md").read_text()
 
-def detect(document):
-    return "mybench" in document
 
-def read(document):
-    results = Results(document)
-    for line in document.lines_with(" took "):
-        name, _, time, unit = line.split()
-        results.add(name, [time], unit)
-    return results.run()
-"""
+def example(language):
+    return MANUAL.partition(f"```{language}\n")[2].partition("```")[0]
 
 
 def test_json_holds_cases_with_null_for_what_is_not_finite(tmp_path):
@@ -26,6 +18,15 @@ def test_json_holds_cases_with_null_for_what_is_not_finite(tmp_path):
     [case] = shown["cases"]
     assert (case["name"], case["unit"], case["values"]) == ("a", "ms", [1.5, None])
     assert shown["checks"] == []
+
+
+def test_the_manuals_table_gives_json_with_the_manuals_keys(tmp_path):
+    (tmp_path / "f").write_text(example("csv"))
+    shown = json.loads(warpwatch("read", tmp_path / "f", "--format", "json").stdout)
+    documented = json.loads(example("json"))
+    assert [case["values"] for case in shown["cases"]] == [[12.8, 12.9], [3265.8]]
+    assert shown.keys() == documented.keys()
+    assert shown["cases"][0].keys() == documented["cases"][0].keys()
 
 
 def test_tables_show_failures_and_keep_names_literal(tmp_path):
@@ -55,7 +56,7 @@ def test_another_package_can_add_a_reader(tmp_path):
     info.mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mybench\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[warpwatch.readers]\nmybench = mybench_reader\n")
-    (tmp_path / "mybench_reader.py").write_text(PLUGIN)
+    (tmp_path / "mybench_reader.py").write_text(example("python"))
     (tmp_path / "f").write_text("mybench 1.0\ncopy took 2.5 ms\n")
     for options in ([], ["--reader", "mybench"]):
         result = warpwatch("read", tmp_path / "f", *options, env={"PYTHONPATH": str(tmp_path)})
