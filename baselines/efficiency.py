@@ -11,7 +11,7 @@ from warpwatch.baselines.results import Efficiency, Limit, Row
 from warpwatch.records import HOST, Case, Device, Peaks
 from warpwatch.units import TIME, conversion, parse_unit
 
-FLOOR_BAND = 2.5
+FLOOR_BAND = 3.0
 """The floor's kernel does next to nothing. On an H100, real tiny ones take up to this many times
 as long, since they wait for memory once or twice."""
 FLOOR_LEEWAY = 3.0
@@ -140,7 +140,7 @@ def _exceeded(work: _Work, peaks: Peaks, floor: float) -> Limit | None:
     times = {
         Limit.MEMORY: max(
             _over(work.bytes - _cached(work, peaks), leeway.memory * peaks.bandwidth),
-            _over(work.bytes, cache_bandwidth),
+            _over(work.bytes, peaks.bandwidth and cache_bandwidth),
         ),
         Limit.MATRIX: _over(work.flops, leeway.matrix * _most_flops(work.case, peaks)),
         Limit.LAUNCH: floor / FLOOR_LEEWAY if peaks.on_gpu else 0.0,

@@ -41,7 +41,7 @@ def match(
     for result in _distinct(results(base), "base"):
         key = result.key
         if gate.aliases and key not in head_keys:
-            renamed = key._replace(name=gate.present_name(key.suite, key.name))
+            renamed = key.renamed(gate)
             key = key if renamed in base_keys else renamed
         groups[key, _figure(result)][0].append(result)
     hardware = _Hardware(base, head)

@@ -105,6 +105,10 @@ class Row:
     head_efficiency: Efficiency | None = None
 
     @property
+    def changed(self) -> bool:
+        return self.verdict in (Verdict.SLOWER, Verdict.FASTER)
+
+    @property
     def compared(self) -> bool:
         """Both sides gave numbers, and they were judged."""
         judged = (Verdict.SLOWER, Verdict.FASTER, Verdict.UNCHANGED)

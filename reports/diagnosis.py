@@ -19,6 +19,7 @@ from warpwatch.reports.document import (
     name,
     sentence,
 )
+from warpwatch.reports.efficiency import NEXT_STEP, TOO_FAST, is_too_fast
 from warpwatch.reports.numbers import counted, duration, percent
 from warpwatch.settings.measure import MeasureSettings
 
@@ -157,7 +158,7 @@ def _problems(comparison: Comparison) -> list[str]:
         return [f"The build failed: {build.error.rstrip('.')}." + (end and f" Its log ends: {end}")]
     failed = [row for row in comparison.rows if row.verdict == Verdict.FAILED]
     gating = [row for row in comparison.rows if row.gating]
-    changed = [row for row in gating if row.verdict in (Verdict.SLOWER, Verdict.FASTER)]
+    changed = [row for row in gating if row.changed]
     unknown = [row for row in comparison.accuracy if row.verdict == AccuracyVerdict.UNKNOWN]
     problems = [f"{_title(row)} failed: {row.reason}" for row in failed[:_LISTED]]
     if len(failed) > _LISTED:
@@ -189,6 +190,8 @@ def _advice(
         usual, lowest = (device.telemetry.get(f"{x}core clock") for x in ("", "lowest "))
         if usual and lowest and usual.value and lowest.value and lowest.value < 0.9 * usual.value:
             advice.append(f"The clock moved; measure.lock_clocks = {lowest.value:.0f} steadies it.")
+    if too_fast := [row for row in comparison.rows if is_too_fast(row)]:
+        advice.append(f"{_title(too_fast[0])} is {TOO_FAST}. {''.join(NEXT_STEP)}")
     if failing := [row for row in comparison.accuracy if row.verdict in _FAILING]:
         advice.append(
             f"{counted(len(failing), 'accuracy check')} already failed, such as "

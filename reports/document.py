@@ -34,8 +34,8 @@ class Column:
     align: Literal["left", "right", "center"] = "right"
     optional: bool = False
     """A narrow terminal may leave it out."""
-    tucked: bool = False
-    """A comment has no room for it, and sets it in small print below the column before."""
+    below: int | None = None
+    """A comment has no room for it, and sets it in small print in this earlier column."""
 
 
 @dataclass(eq=False)

@@ -65,8 +65,11 @@ def draw_sweep(sweep: Sweep, base_name: str, head_name: str) -> bytes:
         mosaic = "BB;TM" if sweep.shape_axes()[1] else "B;T"
         panels = figure.subplot_mosaic(mosaic, height_ratios=[6, 5])
         figure.suptitle(textwrap.fill(_title(sweep), 80), x=0.01, ha="left", fontweight="bold")
-        _bandwidth(panels["B"], sweep, floor)
-        _legend(panels["B"], sweep, base_name, head_name)
+        lines = _bandwidth(panels["B"], sweep, floor)
+        handles = [*_marks(sweep, base_name, head_name), *lines]
+        panels["B"].legend(
+            handles=handles, loc="upper left" if floor else "best", handletextpad=0.4
+        )
         _time(panels["T"], sweep, floor)
         if "M" in panels:
             _map(panels["M"], sweep)
@@ -86,13 +89,11 @@ def _gigabytes_per_second(size: float, seconds: float) -> float:
     return size / seconds / 1e9
 
 
-def _bandwidth(axes: Axes, sweep: Sweep, floor: Floor | None) -> None:
-    """On a linear scale, where twice the speed is twice the height."""
+def _bandwidth(axes: Axes, sweep: Sweep, floor: Floor | None) -> list[Line2D]:
+    """On a linear scale, where twice the speed is twice the height. Returns its legend's lines."""
     _sides(axes, sweep.points, _gigabytes_per_second)
-    highest = max(
-        _gigabytes_per_second(point.size, min(point.base.typical, point.head.typical))
-        for point in sweep.points
-    )
+    believed = [point for point in sweep.points if not is_too_fast(point.row)] or sweep.points
+    highest = max(_gigabytes_per_second(point.size, point.quicker) for point in believed)
     ceiling = sweep.ceiling()
     roof = ceiling.bytes_per_second / 1e9 if ceiling else math.inf
     top = 1.15 * (max(highest, roof) if roof < FARTHEST_CEILING * highest else highest)
@@ -101,11 +102,11 @@ def _bandwidth(axes: Axes, sweep: Sweep, floor: Floor | None) -> None:
     axes.set_title(" · ".join(filter(None, ["Bandwidth: higher is better", method])))
     left, right = axes.get_xlim()
     axes.set_xlim(left, right * (right / left) ** 0.16)  # Room for the callouts.
-    if ceiling:
-        draw_ceiling(axes, ceiling, floor, right)
     if floor:
         draw_floor_slope(axes, floor, min(roof, top), right)
+    _mark_too_fast(axes, sweep.points, _gigabytes_per_second)
     _callouts(axes, sweep.points, top)
+    return [draw_ceiling(axes, ceiling, floor, right)] if ceiling else []
 
 
 def _time(axes: Axes, sweep: Sweep, floor: Floor | None) -> None:
@@ -113,6 +114,7 @@ def _time(axes: Axes, sweep: Sweep, floor: Floor | None) -> None:
     axes.set(yscale="log", title="Time per call: lower is better")
     _label_axis(axes.yaxis, lambda value: with_prefix(value, "s"))
     draw_least_times(axes, floor, sweep.ceiling())
+    _mark_too_fast(axes, sweep.points, lambda _, seconds: seconds)
 
 
 def _sides(axes: Axes, points: Sequence[Point], height: _Height, dot: float = 6) -> None:
@@ -146,10 +148,14 @@ def _sides(axes: Axes, points: Sequence[Point], height: _Height, dot: float = 6)
                 zorder=3 if face == "white" else 4,
             )
         axes.vlines(sizes, levels[0], levels[1], color=colour, linewidth=2, alpha=0.3, zorder=2)
+
+
+def _mark_too_fast(axes: Axes, points: Sequence[Point], height: _Height) -> None:
+    """One that is off the scale is marked at the top."""
     for point in points:
         if is_too_fast(point.row):
-            quicker = height(point.size, min(point.base.typical, point.head.typical))
-            axes.plot(point.size, quicker, markersize=2.6 * dot, **_TOO_FAST)
+            level = min(height(point.size, point.quicker), 0.97 * axes.get_ylim()[1])
+            axes.plot(point.size, level, markersize=13, **_TOO_FAST)
 
 
 def _callouts(axes: Axes, points: Sequence[Point], top: float) -> None:
@@ -165,7 +171,7 @@ def _callouts(axes: Axes, points: Sequence[Point], top: float) -> None:
         colour = COLOURS[group[0].row.verdict]
         axes.annotate(
             describe(group, points),
-            (group[0].size, level),
+            (group[0].size, min(level, 0.97 * top)),
             (0.86, below),
             textcoords="axes fraction",
             va="center",
@@ -175,7 +181,7 @@ def _callouts(axes: Axes, points: Sequence[Point], top: float) -> None:
         )
 
 
-def _legend(axes: Axes, sweep: Sweep, base_name: str, head_name: str) -> None:
+def _marks(sweep: Sweep, base_name: str, head_name: str) -> list[Line2D]:
     def mark(label: str, face: str, edge: str) -> Line2D:
         return Line2D([], [], marker="o", linestyle="", color=edge, mfc=face, label=label)
 
@@ -194,7 +200,7 @@ def _legend(axes: Axes, sweep: Sweep, base_name: str, head_name: str) -> None:
         if bars
         else Line2D([], [], linestyle="", label="no intervals: one process a side")
     )
-    axes.legend(handles=handles, loc="upper left" if sweep.floor() else "best", handletextpad=0.2)
+    return handles
 
 
 def _map(axes: Axes, sweep: Sweep) -> None:

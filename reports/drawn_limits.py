@@ -1,10 +1,11 @@
-"""The dashed lines of a sweep's plot: the launch floor and the memory's bandwidth."""
+"""The broken lines of a sweep's plot: the launch floor and the memory's bandwidth."""
 
 import math
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from warpwatch.reports.numbers import counted, with_prefix
 from warpwatch.reports.sweeps import Ceiling, Floor
@@ -12,21 +13,21 @@ from warpwatch.reports.sweeps import Ceiling, Floor
 INK, GREY = "#424a53", "#8c959f"
 
 _DASHES: dict[str, Any] = {"linestyle": "--", "color": GREY, "linewidth": 1, "zorder": 1}
+_DOTS: dict[str, Any] = {"linestyle": ":", "color": INK, "linewidth": 1.5, "zorder": 1}
 
 
-def draw_ceiling(axes: Axes, ceiling: Ceiling, floor: Floor | None, right: float) -> None:
-    """On the bandwidth panel, from the size at which memory takes over from the launch."""
-    level, (left, _), (_, top) = ceiling.bytes_per_second / 1e9, axes.get_xlim(), axes.get_ylim()
-    start = max(left, ceiling.beyond, floor.seconds * ceiling.bytes_per_second if floor else 0)
+def draw_ceiling(axes: Axes, ceiling: Ceiling, floor: Floor | None, right: float) -> Line2D:
+    """On the bandwidth panel. Returns its entry in the legend."""
+    level, start = (
+        ceiling.bytes_per_second / 1e9,
+        _corner(ceiling, floor, axes.get_xlim()[0], right),
+    )
     label = f"memory limit: {with_prefix(ceiling.bytes_per_second, 'B/s')}"
     if ceiling.beyond:
-        label += f" beyond {with_prefix(ceiling.beyond, 'B')} of cache"
-    if level > top:
-        label += ", far above"
-    elif start < right:
-        axes.plot([start, right], [level, level], **_DASHES)
-    place = (right, level if level < top and start < right else 0.95 * top)
-    axes.annotate(label, place, (0, 4), textcoords="offset points", ha="right", color=INK)
+        label += f", beyond {with_prefix(ceiling.beyond, 'B')}"
+    if level > axes.get_ylim()[1]:
+        label += " (off the scale)"
+    return axes.plot([start, right], [level, level], label=label, **_DOTS)[0]
 
 
 def draw_floor_slope(axes: Axes, floor: Floor, roof: float, right: float) -> None:
@@ -56,9 +57,8 @@ def draw_least_times(axes: Axes, floor: Floor | None, ceiling: Ceiling | None) -
     (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
     corner = right
     if ceiling:
-        rate = ceiling.bytes_per_second
-        corner = min(right, max(left, ceiling.beyond, floor.seconds * rate if floor else 0))
-        axes.plot([corner, right], [corner / rate, right / rate], **_DASHES)
+        rate, corner = ceiling.bytes_per_second, _corner(ceiling, floor, left, right)
+        axes.plot([corner, right], [corner / rate, right / rate], **_DOTS)
     if floor:
         axes.plot([left, max(corner, left * (right / left) ** 0.3)], [floor.seconds] * 2, **_DASHES)
         bottom = min(bottom, floor.seconds * (floor.seconds / top) ** 0.1)
@@ -71,3 +71,9 @@ def draw_least_times(axes: Axes, floor: Floor | None, ceiling: Ceiling | None) -
             color=INK,
         )
     axes.set(xlim=(left, right), ylim=(bottom, top))
+
+
+def _corner(ceiling: Ceiling, floor: Floor | None, left: float, right: float) -> float:
+    """The size from which memory binds, rather than the launch or the cache."""
+    launch = floor.seconds * ceiling.bytes_per_second if floor else 0
+    return min(right, max(left, ceiling.beyond, launch))

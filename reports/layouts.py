@@ -16,6 +16,8 @@ from warpwatch.reports.wording import MARKS, TONES
 from warpwatch.units import TIME, parse_unit
 
 SOLUTION_WIDTH = 48
+AXES = ("N", "Outputs")
+"""The metrics that describe a sweep's shapes."""
 
 _INTERVAL = Column("95% interval")
 _STATUS = Column("Status", "center")
@@ -54,11 +56,6 @@ def moved_bytes(row: Row) -> float | None:
     return case.bytes
 
 
-def gigabytes_per_second(row: Row, time: float | None) -> float | None:
-    size, seconds = moved_bytes(row), (time or 0.0) * parse_unit(row.unit).scale
-    return size / seconds / 1e9 if size is not None and seconds > 0 else None
-
-
 def metric(row: Row, key: str) -> float | None:
     for case in (row.head, row.base):
         if case and key in case.metrics and numbers.known(case.metrics[key].value):
@@ -69,9 +66,9 @@ def metric(row: Row, key: str) -> float | None:
 class _EfficiencyColumn:
     """Present only if one of the table's rows has an efficiency."""
 
-    def __init__(self, rows: Sequence[Row], *, tucked: bool = False) -> None:
+    def __init__(self, rows: Sequence[Row], below: int) -> None:
         wanted = any(map(efficiency_text, rows))
-        self.columns = [Column("Efficiency", optional=True, tucked=tucked)] if wanted else []
+        self.columns = [Column("Efficiency", optional=True, below=below)] if wanted else []
 
     def cells(self, row: Row) -> list[Cell]:
         text = efficiency_text(row)
@@ -82,25 +79,24 @@ class SweepLayout:
     caption = ""
 
     def __init__(self, rows: Sequence[Row]) -> None:
-        self._efficiency = _EfficiencyColumn(rows, tucked=True)
-        self.columns = [
+        self._axes = [key for key in AXES if any(metric(row, key) is not None for row in rows)]
+        figures = [
             Column("Shape", "left"),
-            *(Column(title, optional=True) for title in ("N", "Outputs", "MB")),
+            *(Column(title, optional=True) for title in (*self._axes, "MB")),
             Column("Baseline"),
             Column("Time"),
             Column("GB/s", optional=True),
-            *self._efficiency.columns,
-            Column("Change"),
-            _INTERVAL,
         ]
+        self._efficiency = _EfficiencyColumn(rows, below=len(figures) - 1)
+        self.columns = [*figures, *self._efficiency.columns, Column("Change"), _INTERVAL]
 
     def cells(self, rows: Mapping[str, Row]) -> list[Cell]:
         [row] = rows.values()
         texts = [
-            *(numbers.fixed(metric(row, key), 0).replace(",", "") for key in ("N", "Outputs")),
+            *(numbers.fixed(metric(row, key), 0).replace(",", "") for key in self._axes),
             numbers.fixed((moved_bytes(row) or 0) / 1e6),
             *_quantities(row),
-            numbers.fixed(gigabytes_per_second(row, row.head_value), 1).replace(",", ""),
+            _bandwidth(row),
         ]
         return [
             *(Cell((text,), unbroken=True) for text in texts),
@@ -118,7 +114,7 @@ class ValueLayout:
         units = {row.unit for row in rows}
         self._bare = kind is Kind.RATE and len(units) == 1
         self._batches = kind is Kind.RATE or any(row.key.batch is not None for row in rows)
-        self._efficiency = _EfficiencyColumn(rows)
+        self._efficiency = _EfficiencyColumn(rows, below=1 + self._batches)
         self.caption = re.sub("^/s$", "per second", units.pop()) if self._bare else ""
         self.columns = [
             _TEST,
@@ -196,6 +192,15 @@ def _only_in(parts: Sequence[str], others: Sequence[str]) -> str:
     shared = set(others)
     runs = groupby(parts, key=shared.__contains__)
     return "".join("…" if same else "_".join(run) for same, run in runs).strip("…")
+
+
+def _bandwidth(row: Row) -> str:
+    """The head's, in GB/s. A tiny one keeps its digits."""
+    seconds = (row.head_value or 0.0) * parse_unit(row.unit).scale
+    if not seconds > 0:
+        return numbers.ABSENT
+    rate = (moved_bytes(row) or 0) / seconds / 1e9
+    return f"{rate:#.2g}" if 0 < rate < 1 else numbers.fixed(rate, 1).replace(",", "")
 
 
 def _batch(row: Row) -> Cell:

@@ -66,7 +66,7 @@ def _of_which(cases: Sequence[Sequence[Row]]) -> str:
     if verdict not in wording.TONES:
         return ""
     worrying = () if verdict is Verdict.FASTER else cases
-    judged = cases if verdict in (Verdict.SLOWER, Verdict.FASTER) else ()
+    judged = cases if cases[0][0].changed else ()
     counts = {
         "in host time only": sum(all(row.figure == HOST for row in case) for case in cases),
         "unconfirmed": sum(not any(row.confirmed for row in case) for case in judged),

@@ -53,6 +53,11 @@ class Point:
         return self.row.change if known(self.row.change) else measured
 
     @property
+    def quicker(self) -> float:
+        """The seconds of whichever side took less."""
+        return min(self.base.typical, self.head.typical)
+
+    @property
     def on_floor(self) -> bool:
         found = self.row.head_efficiency
         return bool(found and found.on_floor and not found.exceeds)

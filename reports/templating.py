@@ -47,10 +47,11 @@ def _line(line: Line) -> str:
 def _cells(cells: Sequence[Cell], columns: Sequence[Column]) -> list[str]:
     kept: list[Cell] = []
     for cell, column in zip(cells, columns, strict=True):
-        if not column.tucked:
+        if column.below is None:
             kept.append(cell)
         elif cell.text:
-            kept[-1] = replace(kept[-1], small=[*kept[-1].small, cell.text])
+            above = kept[column.below]
+            kept[column.below] = replace(above, small=[*above.small, cell.text])
     return [*map(_cell, kept)]
 
 

@@ -99,7 +99,7 @@ def flags(row: Row | AccuracyRow) -> list[str]:
 
 
 def _dwarfs_its_noise(row: Row) -> bool:
-    if row.verdict not in (Verdict.SLOWER, Verdict.FASTER) or not known(row.change):
+    if not row.changed or not known(row.change):
         return False
     return row.change <= -1 or abs(math.log1p(row.change)) > BEYOND_NOISE * (row.spread or 0)
 

@@ -141,7 +141,7 @@ def test_merging_keeps_the_best_of_each_peak_that_any_job_measured():
 @pytest.mark.parametrize("nonsense", [0.0, -1.0, math.nan, math.inf, 5e-324])
 def test_peaks_that_make_no_sense_accuse_nobody(nonsense):
     peaks = Peaks(nonsense, nonsense, {"fp32": nonsense}, {"graph": nonsense})
-    found = judged(kernel(125, bytes=300e6, flops=1e9, precision="fp32"), peaks)
+    found = judged(kernel(1, bytes=300e6, flops=1e9, precision="fp32"), peaks)
     assert (found.limit, found.share, found.exceeds) == (None, None, None)
 
 

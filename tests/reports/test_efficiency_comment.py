@@ -7,11 +7,13 @@ from rich.console import Console
 from tests.reports.examples import H100, compared, on_github, pair, shape
 from warpwatch.records import Device, Peaks
 from warpwatch.reports.comments import fitted, rate_comment
+from warpwatch.reports.diagnosis import diagnose
 from warpwatch.reports.plots import draw_plots
 from warpwatch.reports.rates import rate_document
 from warpwatch.reports.sweeps import find_sweeps
 from warpwatch.reports.terminal import print_document
 from warpwatch.reports.variants import Variants
+from warpwatch.settings.measure import MeasureSettings
 
 PEAKS = Peaks(3e12, 50e6, {"fp16": 780e12}, {"graph": 1.2e-6})
 LARGE, TINY, WASTEFUL = shape(7500, 10000, 125, 125), shape(8, 8, 2, 2), shape(9, 9, 24, 24)
@@ -38,9 +40,9 @@ def test_a_shape_has_its_efficiency_below_its_bandwidth_and_the_peaks_stand_once
     assert "⚠" not in page.text
 
 
-def test_other_tables_get_a_column_only_if_a_row_states_its_work():
-    rows = comment([GEMM, pair("model", 1, 1, suite="models")]).rows
-    assert [row.get("Efficiency") for row in rows] == ["50% matrix", None]
+def test_other_rows_have_it_below_the_new_value_if_they_state_their_work():
+    rows = comment([GEMM, pair("model", 1, 1, batch=8)]).rows
+    assert [row["New Time (567afa2)"].split("\n")[1:] for row in rows] == [["50% matrix"], []]
 
 
 def test_the_terminal_gives_efficiency_a_column():
@@ -88,6 +90,11 @@ def test_a_variant_beyond_the_hardware_is_flagged():
     page = on_github(fitted(Variants({"wide": with_peaks([EMPTIED])}, "default").document()))
     assert "faster than the hardware allows" in page.first_line
     assert "7500x10000 (wide): 300 MB in 1.25 µs" in page.unfolded
+
+
+def test_doctor_points_to_a_case_beyond_the_hardware():
+    [advice] = diagnose(with_peaks([(EMPTIED[1], EMPTIED[1])]), MeasureSettings()).advice
+    assert advice.startswith("layernorm/7500x10000 is faster than the hardware allows.")
 
 
 def test_names_among_the_peaks_stay_text_and_nonsense_is_left_out():

@@ -58,6 +58,12 @@ def test_sweeps_have_the_known_columns_and_name_the_timer_and_cache():
     assert "layernorm · graph replay, cold cache" in page.text
 
 
+def test_a_sweep_without_shape_metrics_has_no_columns_for_them_and_keeps_a_tiny_bandwidth():
+    [row] = comment([pair("copy", 4, 4, bytes=128)]).rows
+    assert list(row)[:3] == ["Shape", "MB", "Baseline"]
+    assert row["GB/s"] == "0.032"
+
+
 def test_both_times_of_a_row_take_one_readable_unit():
     [row] = comment([(measured("a", 990e-9, "s"), measured("a", 1.5, "us"))]).rows
     assert row["Old Time (1a5bb6f)"].split() == ["990.0", "ns"]
