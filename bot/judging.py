@@ -132,7 +132,7 @@ def _gate(settings: TrustedSettings, base: Run, head: Run) -> Gate:
     gate = replace(gate_for(settings.base, None), aliases=head.gate.aliases if head.gate else {})
     kept = []
     for key in sorted({*(c.key for c in base.cases), *(c.key for c in base.checks)}, key=str):
-        new = key._replace(name=gate.present_name(key.suite, key.name))
+        new = key.renamed(gate)
         if new != key and (limits := gate.limits(*key)) != gate.limits(*new):
             kept.append(Rule(exactly(*new), **asdict(limits)))
     return replace(gate, rules=(*gate.rules, *kept))

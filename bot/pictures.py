@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from warpwatch.baselines.history.changes import find_changes
 from warpwatch.baselines.history.series import read_tracks
-from warpwatch.baselines.results import Comparison, Verdict
+from warpwatch.baselines.results import Comparison
 from warpwatch.bot.api import Api
 from warpwatch.bot.history import Picture, open_history
 from warpwatch.bot.job import log
@@ -19,13 +19,12 @@ from warpwatch.settings import Settings, gate_for
 from warpwatch.workflow_names import ProjectNames
 
 REPLY_LIMIT = 20_000
-_MOVED = (Verdict.SLOWER, Verdict.FASTER)
 
 
 def illustrate(api: Api, names: ProjectNames, judgement: Judgement) -> None:
     """Add the changed rows' recent history and their sweeps, or a note on why they are absent."""
     comparison, branch = judgement.comparison, judgement.subject.branch
-    if not judgement.settings or not any(row.verdict in _MOVED for row in comparison.rows):
+    if not judgement.settings or not any(row.changed for row in comparison.rows):
         return
     try:
         with open_history(api, names, judgement.settings) as history:
@@ -67,6 +66,6 @@ def history_reply(
 
 
 def _changed_sweeps(comparison: Comparison) -> list[Picture]:
-    moved = {(r.key.suite, r.device, r.figure) for r in comparison.rows if r.verdict in _MOVED}
+    moved = {(r.key.suite, r.device, r.figure) for r in comparison.rows if r.changed}
     rows = [row for row in comparison.rows if (row.key.suite, row.device, row.figure) in moved]
     return [(plot.title, plot.png) for plot in draw_plots(replace(comparison, rows=rows))]

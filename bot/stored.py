@@ -7,8 +7,7 @@ from warpwatch.baselines.history.baseline import baseline_for
 from warpwatch.bot.fleet import Take
 from warpwatch.bot.sides import Sides
 from warpwatch.errors import WarpwatchError
-from warpwatch.gate import Gate
-from warpwatch.records import Case, CaseKey, Check, Run
+from warpwatch.records import CaseKey, Run
 
 Baselines = Callable[[], Sequence[Run]]
 """Gives a stored base run for each device that has one."""
@@ -31,7 +30,7 @@ def with_baselines(
     listers = {_model(part): part for part in parts if part.is_stored and complete}
 
     def rebased(take: Take, part: Sides) -> Sides:
-        model, own = _model(part), _paired(part)
+        model, own, gate = _model(part), _paired(part), part.head.gate
         # Samples that were taken without the base would only blur a paired verdict.
         cases = [
             case
@@ -47,10 +46,10 @@ def with_baselines(
 
         base = Run()  # A head that does not build names no device.
         if part.head.devices:
-            found = baseline_for(known, part.head.devices[0], selects, part.head.gate)
+            found = baseline_for(known, part.head.devices[0], selects, gate)
             base = found or Run(missing=["the stored baseline"], notes=[f"No baseline. {trouble}"])
-        base.cases += [c for c in part.base.cases if not c.stored and _key(part, c) in own]
-        base.checks += [check for check in part.base.checks if _key(part, check) in own]
+        base.cases += [c for c in part.base.cases if not c.stored and c.key.renamed(gate) in own]
+        base.checks += [check for check in part.base.checks if check.key.renamed(gate) in own]
         base.notes += part.base.notes[1:]  # The first names the copy's commit.
         return replace(part, base=base, head=replace(part.head, cases=cases))
 
@@ -65,9 +64,6 @@ def _keys(run: Run) -> set[CaseKey]:
     return {*(case.key for case in run.cases), *(check.key for check in run.checks)}
 
 
-def _key(part: Sides, item: Case | Check) -> CaseKey:
-    return item.key._replace(name=(part.head.gate or Gate()).present_name(item.suite, item.name))
-
-
 def _paired(part: Sides) -> set[CaseKey]:
-    return {_key(part, case) for case in part.base.cases if case.values and not case.stored}
+    measured = (case for case in part.base.cases if case.values and not case.stored)
+    return {case.key.renamed(part.head.gate) for case in measured}

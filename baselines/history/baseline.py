@@ -42,10 +42,9 @@ def baseline_for(
 
     There is none for a new device, nor after a change of driver. Measure both sides then.
     """
-    present = (gate or Gate()).present_name
 
     def wanted(item: Case | Check) -> bool:
-        return selects(item.key._replace(name=present(item.suite, item.name)))
+        return selects(item.key.renamed(gate))
 
     for run in baselines:
         if any(_same_machine(device, other) for other in run.devices):
@@ -79,10 +78,10 @@ def with_paired(stored: tuple[Run, Run], paired: tuple[Run, Run]) -> tuple[Run, 
     A case whose base could not be measured stays as it was, unconfirmed.
     """
     (base, head), (old, new) = stored, paired
-    present = (head.gate or Gate()).present_name
+    gate = head.gate
 
     def key(item: Case | Check) -> CaseKey:
-        return item.key._replace(name=present(item.suite, item.name))
+        return item.key.renamed(gate)
 
     done = {key(case) for case in old.cases if case.values} & set(map(key, new.cases))
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from warpwatch.baselines.comparison import compare_runs
 from warpwatch.baselines.history.entries import CheckResult, Entry, Result, by_device, parse_date
 from warpwatch.baselines.matching import identity
-from warpwatch.baselines.results import Row, Verdict
+from warpwatch.baselines.results import Row
 from warpwatch.baselines.samples import usable_samples
 from warpwatch.errors import NoResultError, WarpwatchError
 from warpwatch.records import Case, Check, Run
@@ -83,7 +83,7 @@ def _result(case: Case, row: Row | None) -> Result:
     result.skipped = value is None and case.skipped
     if row and row.change is not None:
         result.change = _finite(max(row.change, -0.999999))
-        result.confirmed = row.confirmed and row.verdict in (Verdict.SLOWER, Verdict.FASTER)
+        result.confirmed = row.confirmed and row.changed
         if row.interval and row.interval[0] > -1:
             low, high = map(math.log1p, row.interval)
             result.error = _finite((high - low) / (2 * _Z_95), digits=3)

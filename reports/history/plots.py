@@ -62,7 +62,7 @@ def trend_picture(
 
 def changed_rows_picture(store: Store, branch: str, comparison: Comparison) -> bytes | None:
     """A PNG of the recent history of the rows that moved most. None if they have no history."""
-    moved = [row for row in comparison.rows if row.verdict in (Verdict.SLOWER, Verdict.FASTER)]
+    moved = [row for row in comparison.rows if row.changed]
     moved.sort(key=lambda row: (row.verdict is Verdict.FASTER, -abs(row.change or 0)))
     if not moved:
         return None
