@@ -14,6 +14,8 @@ from warpwatch.bot.judging import Subject, judge
 from warpwatch.bot.sides import read_sides
 from warpwatch.bot.trusted_settings import TrustedSettings
 from warpwatch.errors import WarpwatchError
+from warpwatch.profiles import Part, Profile
+from warpwatch.records import Peaks
 from warpwatch.reports.comments import accuracy_comment, rate_comment
 from warpwatch.runfile import dump_run
 from warpwatch.settings.github import GithubSettings
@@ -119,7 +121,17 @@ def places_in(node, path=()):
             yield from places_in(node[key], (*path, key))
 
 
-HEAD = dump_run(side({"gemm": 130.0}, errors={"gemm": 1e-5}))
+def with_everything(time):
+    run = side({"gemm": time}, errors={"gemm": 1e-5})
+    (case,), (device,) = run.cases, run.devices
+    case.bytes, case.flops, case.precision, case.timer = 1e9, 1e12, "fp16", "graph"
+    kernel = Part("tiled", "kernel", time / 1000, 2, "mm", [int(time)], [0], ["1"], ["32"])
+    case.profile = Profile([kernel], "traces/gemm.json.gz")
+    device.peaks = Peaks(3e12, 5e7, {"fp16": 7e14}, {"graph": 1e-6})
+    return dump_run(run)
+
+
+BASE, HEAD = with_everything(100.0), with_everything(130.0)
 ODD_VALUES = [None, -1, 0, 10**400, 1e308, -1e308, float("nan"), "", "\ud800", "x" * 70_000, [], {}]
 
 
@@ -128,9 +140,8 @@ ODD_VALUES = [None, -1, 0, 10**400, 1e308, -1e308, float("nan"), "", "\ud800", "
 def test_any_odd_value_in_a_result_gives_a_report_or_a_clear_error(place, value):
     head = json.loads(HEAD)
     functools.reduce(operator.getitem, place[:-1], head)[place[-1]] = value
-    base = dump_run(side({"gemm": 100.0}, errors={"gemm": 1e-5}))
     try:
-        sides = read_sides({"base.json": base.encode(), "head.json": json.dumps(head).encode()})
+        sides = read_sides({"base.json": BASE.encode(), "head.json": json.dumps(head).encode()})
     except WarpwatchError:
         return
     subject = Subject("a" * 40, "b" * 40, "c" * 40, "develop", "warpwatch.toml")
