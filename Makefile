@@ -2,21 +2,26 @@ PYTHON ?= python3
 # The version that the tests run with. Override it for another build, such as ROCm's.
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
+INSTALL ?= $(BIN)/pip install --no-compile
+TOOLS := .venv/with-test,lint
+
+# Modules are compiled when first imported: most of PyTorch's never are, and the rest very often.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint
 
 demo: .venv/with-models
 	$(BIN)/warpwatch demo
 
-test: .venv/with-test
-	$(BIN)/pytest -n 2 $(ARGS)
+test: $(TOOLS)
+	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 # mypy and import-linter need the folders in one package, as only an installation has them.
-lint: .venv/with-lint
+lint: $(TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build
-	$(BIN)/pip install -q --no-deps --target build/installed .
+	$(INSTALL) -q --no-deps --target build/installed .
 	cd build/installed && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p warpwatch
 	cd build/installed && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 	rm -rf build
@@ -25,5 +30,5 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/with-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q '$(TORCH)' -e '.[models,$*]'
+	$(INSTALL) -q '$(TORCH)' -e '.[models,$*]'
 	touch $@

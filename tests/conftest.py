@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -13,6 +14,19 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# OpenBLAS's idle threads would spin for a while in each of some hundred short processes.
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
+LONGEST = ("test_story.py", "test_installed.py")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that no worker ends alone on one of them."""
+    items.sort(key=lambda item: item.path.name not in LONGEST)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would walk all that the tests imported.
+
 
 @pytest.fixture(autouse=True)
 def isolated_environment(monkeypatch, tmp_path_factory):
@@ -25,6 +39,7 @@ def isolated_environment(monkeypatch, tmp_path_factory):
     gitconfig.write_text(
         "[user]\nname = Test\nemail = test@example.invalid\n"
         '[init]\ndefaultBranch = develop\n[protocol "file"]\nallow = always\n'
+        "[maintenance]\nauto = false\n[receive]\nautogc = false\n"
     )
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(gitconfig))
     monkeypatch.setenv("WARPWATCH_CACHE", str(scratch / "cache"))
