@@ -13,7 +13,8 @@ from warpwatch.units import TIME, parse_unit
 MOST_CAUSES = 5
 LEAST_SHARE = 0.1
 """Of the change. One process a side differs by about this much without any cause."""
-_OUTSIDE_HOST = Part("launching kernels", "function", 0.0)
+_PLAUSIBLE = 1e15
+_ANY_HOST_WORK = Part("launching kernels", "function", 0.0)
 
 _Figures = Mapping[str, Row]
 
@@ -73,10 +74,15 @@ def _explain(row: Row, figures: _Figures) -> Explanation | None:
 
 def _paired(base: Profile, head: Profile) -> list[Cause]:
     old, new = (
-        {(part.kind, part.name): part for part in side.parts if 0 <= part.seconds < math.inf}
+        {(part.kind, part.name): part for part in side.parts if _is_plausible(part)}
         for side in (base, head)
     )
     return [Cause(old.get(key), new.get(key)) for key in {**old, **new}]
+
+
+def _is_plausible(part: Part) -> bool:
+    """A run file may come from a pull request."""
+    return all(0 <= number < _PLAUSIBLE for number in (part.seconds, part.count or 0))
 
 
 def _weightiest(causes: Sequence[Cause], change: float) -> list[Cause]:
@@ -113,8 +119,8 @@ def _idling(
         working = (cause for cause in on_host if cause.kind != "wait")
         suspect = max(working, key=lambda cause: sign * cause.seconds, default=None)
     lost = sign * min(abs(idle[1] - idle[0]), most)
-    old, new = (suspect.base, suspect.head) if suspect else (_OUTSIDE_HOST, _OUTSIDE_HOST)
-    absent = replace(old or new or _OUTSIDE_HOST, count=0)
+    old, new = (suspect.base, suspect.head) if suspect else (_ANY_HOST_WORK, _ANY_HOST_WORK)
+    absent = replace(old or new or _ANY_HOST_WORK, count=0)
     base = replace(old or absent, seconds=idle[0])
     return [Cause(base, replace(new or absent, seconds=idle[0] + lost), idle=True)]
 
@@ -142,7 +148,7 @@ def _seconds_per_call(row: Row) -> tuple[float, float] | None:
     else:
         base = (row.base.items or 0) / row.base_value
     head = base / (1 + row.change)
-    return (base, head) if 0 < abs(head - base) < math.inf else None
+    return (base, head) if 1 / _PLAUSIBLE < abs(head - base) < _PLAUSIBLE else None
 
 
 def _profile(case: Case | None) -> Profile | None:

@@ -31,14 +31,10 @@ SPREAD_SHARE = 0.5
 
 _NAMED_CASES = 3
 _SHOWN_VALUES = 2
-_NAMESPACES = re.compile(r"\(anonymous namespace\)::|\b(?:at|c10|std|native|detail|cutlass)::")
-_COLUMNS = [
-    Column("Cause", "left"),
-    Column("Old"),
-    Column("New"),
-    Column("Calls", optional=True),
-    Column("Share"),
-]
+_CLUTTER = re.compile(
+    r", std::array<char\*, \d+ul> ?|\(anonymous namespace\)::"
+    r"|\b(?:at|c10|std|native|detail|binary_internal|cutlass)::"
+)
 
 
 def why_section(explanations: Sequence[Explanation], *, slower: bool, devices: bool) -> Section:
@@ -48,7 +44,8 @@ def why_section(explanations: Sequence[Explanation], *, slower: bool, devices: b
         if (each.seconds > 0) == slower:
             lead = each.causes[0].part.name if each.causes else _reproduced(each)
             groups[each.key.suite, each.device, lead].append(each)
-    tables, rest = [], []
+    tables: list[Table] = []
+    rest: list[Entry] = []
     for place, group in enumerate(groups.values()):
         subject = _subject(group[0], devices)
         if group[0].causes and len(tables) < MOST_TABLES:
@@ -72,22 +69,29 @@ def _table(group: Sequence[Explanation], subject: Line, place: int) -> Table:
         for position, cause in enumerate(first.causes)
     ]
     entries[0].remarks = list(_remarks(group))
-    verb = "This explains" if len(entries) == 1 else "These explain"
+    launched = all(cause.kind == "kernel" for cause in first.causes)
+    columns = [
+        Column("Kernel" if launched else "Cause", "left"),
+        *map(Column, ("Old Time", "New Time", "Launches" if launched else "Calls", "Share")),
+    ]
     share = percent(first.share, 0, signed=False)
-    return Table(entries, _COLUMNS, caption=(*subject, f" {_size(first)}. {verb} {share}."))
+    return Table(entries, columns, caption=(*subject, f" {_size(first)}; {share} is explained."))
 
 
 def _size(explanation: Explanation) -> str:
-    whose = " of host time" if explanation.figure == HOST else ""
+    whose = "host time " if explanation.figure == HOST else ""
     direction = "more" if explanation.seconds > 0 else "less"
-    return f"takes {quantity(abs(explanation.seconds), 's')} {direction}{whose} a call"
+    return f"takes {quantity(abs(explanation.seconds), 's')} {direction} {whose}per call"
 
 
 def _remarks(group: Sequence[Explanation]) -> Iterator[tuple[Line, Line]]:
     if len(group) > 1:
         yield ("The same cause leads in",), _others(group)
-    if traces := [(name(trace),) for trace in group[0].traces if trace]:
-        yield ("Traces for Perfetto, among the results",), joined(traces, ", ")
+    base, head = group[0].traces
+    if base and base.replace("-base.", "-head.") == head:
+        base, head = base.replace("-base.", "-{base,head}."), ""
+    if traces := [(name(trace),) for trace in (base, head) if trace]:
+        yield ("Perfetto traces",), joined(traces, ", ")
 
 
 def _others(group: Sequence[Explanation]) -> Line:
@@ -176,7 +180,7 @@ def _few(values: Sequence[object]) -> str:
 def short_symbol(symbol: str) -> str:
     """A C++ kernel without its parameters and PyTorch's namespaces. Its template arguments stay,
     since they often tell what it computes."""
-    text = _NAMESPACES.sub("", symbol.removeprefix("void "))
+    text = _CLUTTER.sub("", symbol.removeprefix("void "))
     if symbol.startswith("void ") or not re.search(r" \(", text):
         depth = 0
         for position, character in enumerate(text):

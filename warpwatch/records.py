@@ -23,6 +23,10 @@ class CaseKey(NamedTuple):
     name: str
     batch: int | None = None
 
+    def renamed(self, gate: Gate | None) -> "CaseKey":
+        """With the name that the gate's aliases give it today."""
+        return self._replace(name=gate.present_name(self.suite, self.name)) if gate else self
+
 
 @dataclass(frozen=True)
 class Metric:

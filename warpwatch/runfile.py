@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from warpwatch.errors import WarpwatchError
+from warpwatch.errors import WarpwatchError, first_mistake
 from warpwatch.records import Run
 
 FORMAT = "warpwatch-run"
@@ -38,9 +38,7 @@ def load_run(document: Any, source: str) -> Run:
     try:
         run = _adapter().validate_python(document)
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise WarpwatchError(f"{source}: {place} is damaged: {first['msg']}. {again}") from None
+        raise WarpwatchError(f"{source}: {first_mistake(error)}. {again}") from None
     for case in run.cases:
         labels = (case.processes, case.rounds, case.waves)
         if any(column is not None and len(column) != len(case.values) for column in labels):

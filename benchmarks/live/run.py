@@ -61,6 +61,10 @@ def models(out, runs):
     measure(project(out / "project", builtin("models")), out, runs)
 
 
+def llama_7b(out, runs):
+    measure(project(out / "project", builtin("models") + 'preset = "7b"\n'), out, runs, 1, "llama")
+
+
 def quiet(out, runs, at_once=1):
     """One commit on both sides, with a tuned Triton kernel."""
     measure(project(out / "project", SWEEPS + OWN_SUITE, "autotune"), out, runs, at_once)
@@ -119,6 +123,15 @@ def measure_edits(out, runs, edits, keyword=""):
         print_causes(result)
 
 
+def peaks(out, runs):
+    """The device's limits, against work that should reach them and work that claims too much."""
+    for result in measure(project(out / "project", OWN_SUITE, "peaks"), out, runs):
+        print(f"  {result.comparison['peaks']}")
+        for row in result.rows:
+            if not row["figure"]:
+                print(f"  {row['name']}: {row['head_efficiency']}")
+
+
 def print_causes(result):
     for change in result.comparison["attribution"]:
         causes = [f"{c['kind']} {c['name'][:30]} {c['share']:.0%}" for c in change["causes"]]
@@ -135,7 +148,7 @@ def do_bench(_out, runs):
 
 if __name__ == "__main__":
     studies = (sweeps, everything, models, quiet, noisy, slowdown, faults, do_bench)
-    studies += (attribution, three_red)
+    studies += (attribution, three_red, peaks, llama_7b)
     by_name = {study.__name__: study for study in studies}
     for argument in sys.argv[2:]:
         name, _, count = argument.partition(":")

@@ -31,6 +31,7 @@ class Profiler:
         """A failure here costs the explanation, never the verdict."""
         assert subject.blocks
         caller = Caller(attempts, subject.suite.timeout, self._wave, self._bench.ledger)
+        caller.together(attempts, "load_profiler", lambda _: {})
         subject.set_up(caller)
         subject.call_first(caller, attempts, lambda _: {"reference": None, "list_files": False})
         request = {

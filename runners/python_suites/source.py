@@ -118,7 +118,7 @@ class WorkerSource:
                 ledger.add_failure("base", key, _LOST_BASELINE)
         if "head" in listings:
             for key in original:
-                present = key._replace(name=self._bench.gate.present_name(key.suite, key.name))
+                present = key.renamed(self._bench.gate)
                 if key not in keys and present not in keys and wave.wants(key):
                     ledger.add_unmeasured("base", key, "the head's suite no longer has it")
         if loaded and chosen:
@@ -253,9 +253,7 @@ class WorkerSource:
     def _former_key(self, key: CaseKey, original: Listing) -> CaseKey | None:
         if key in original:
             return key
-        renamed = self._bench.gate.present_name
-        now = {old._replace(name=renamed(old.suite, old.name)): old for old in original}
-        return now.get(key)
+        return {old.renamed(self._bench.gate): old for old in original}.get(key)
 
     def _note_lost_graphs(self) -> None:
         lost = [s for s in self._subjects if set(s.graph_refusals) == {"head"} and len(s.sides) > 1]

@@ -163,6 +163,10 @@ class Child:
             if collecting:
                 gc.enable()
 
+    def load_profiler(self) -> Message:
+        profiling.load()
+        return {}
+
     def profile(self, cold: bool, with_python: bool) -> Message:
         self._save_trace = profiling.record(self._workload, self._on_gpu, cold, with_python)
         return {}

@@ -7,6 +7,8 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
 from itertools import cycle, islice
 from pathlib import Path
 from types import FrameType
@@ -25,6 +27,13 @@ _FEWEST_CALLS, _MOST_CALLS = 3, 15
 _LONG_CALL = 0.5
 """A longer call is recorded once, and without its Python functions, which could be millions."""
 _MOST_EVENTS = 200_000
+
+
+def load() -> None:
+    """PyTorch's profiler imports Inductor as it starts, which takes seconds."""
+    if "torch" in sys.modules:
+        with suppress(Exception):
+            import_module("torch._inductor.config")
 
 
 def record(work: Workload, on_gpu: bool, cold: bool, with_python: bool) -> Save:
@@ -97,6 +106,6 @@ class _PythonTracer:
         thread = {"ph": "X", "pid": os.getpid(), "tid": 0}
         events = [
             {**thread, "cat": category, "name": name, "ts": 1e6 * start, "dur": 1e6 * (end - start)}
-            for category, name, start, end in self._spans
+            for category, name, start, end in reversed(self._spans)  # Callers before callees.
         ]
         Path(path).write_text(json.dumps({"traceEvents": events}))

@@ -32,9 +32,11 @@ def relu_kernel(source, target, count, roots: tl.constexpr):
 def rms_norm_kernel(source, weight, target, epsilon, width: tl.constexpr, passes: tl.constexpr):
     columns = tl.arange(0, width)
     x = tl.load(source + tl.program_id(0) * width + columns).to(tl.float32)
-    for _ in range(passes):  # A second pass changes next to nothing.
-        x *= tl.rsqrt(tl.sum(x * x) / width + epsilon)
-    tl.store(target + tl.program_id(0) * width + columns, x * tl.load(weight + columns))
+    squares = tl.sum(x * x)
+    for _ in range(passes - 1):
+        squares = tl.sum(x * x + 0.0 * squares)  # The compiler may not drop a product with zero.
+    scaled = x * tl.rsqrt(squares / width + epsilon) * tl.load(weight + columns)
+    tl.store(target + tl.program_id(0) * width + columns, scaled)
 
 
 def gelu(x):
