@@ -1,1 +1,4 @@
-"""Checkouts, builds, workers, suites and readers: everything that produces a run."""
+"""Everything that produces a run.
+
+The modules here are the measuring loop and what all the subpackages share. `jobs` joins them.
+"""

@@ -6,7 +6,7 @@ from pathlib import Path
 from warpwatch.baselines.history.recording import entries_of
 from warpwatch.baselines.history.store import Store
 from warpwatch.runners.demo.project import BASE_BRANCH, create_history_project
-from warpwatch.runners.job import Request, run_job
+from warpwatch.runners.jobs.paired import Request, run_job
 from warpwatch.runners.progress import Progress
 
 

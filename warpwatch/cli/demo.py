@@ -30,8 +30,8 @@ def demo(out: Path, output_format: str) -> None:
     from warpwatch.runners.demo.findings import findings, has_worked
     from warpwatch.runners.demo.history import measure_history
     from warpwatch.runners.demo.project import BASE_BRANCH, create_project, survey_machine
-    from warpwatch.runners.job import Request, run_job
-    from warpwatch.runners.results_folder import logs_folder, results_folder
+    from warpwatch.runners.jobs.paired import Request, run_job
+    from warpwatch.runners.jobs.results_folder import logs_folder, results_folder
 
     machine = survey_machine()
     out = results_folder(out)

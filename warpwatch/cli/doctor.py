@@ -24,8 +24,8 @@ def doctor(keyword: str, config: Path | None, output_format: str) -> None:
     from warpwatch.reports.diagnosis import diagnose
     from warpwatch.runners.builds.project import open_project
     from warpwatch.runners.builds.sides import Variant
-    from warpwatch.runners.job import Request, run_job
-    from warpwatch.runners.results_folder import logs_folder, results_folder, save_runs
+    from warpwatch.runners.jobs.paired import Request, run_job
+    from warpwatch.runners.jobs.results_folder import logs_folder, results_folder, save_runs
     from warpwatch.settings import load_settings
 
     project, out = open_project(config), results_folder(None)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from warpwatch.baselines.results import Comparison
     from warpwatch.records import Run
     from warpwatch.runners.builds.project import Project
-    from warpwatch.runners.job import Request
+    from warpwatch.runners.jobs.paired import Request
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -62,10 +62,10 @@ def run(
     from warpwatch.plan import dump_plan, load_plan
     from warpwatch.runners.builds import archive
     from warpwatch.runners.builds.project import open_project
-    from warpwatch.runners.job import Request, run_job
-    from warpwatch.runners.results_folder import logs_folder, results_folder
-    from warpwatch.runners.shards import Shard
-    from warpwatch.runners.stored_job import baselines_in, run_against_history
+    from warpwatch.runners.jobs.paired import Request, run_job
+    from warpwatch.runners.jobs.results_folder import logs_folder, results_folder
+    from warpwatch.runners.jobs.shards import Shard
+    from warpwatch.runners.jobs.stored import baselines_in, run_against_history
 
     plan = load_plan(plan_file) if plan_file else None
     if plan:
@@ -111,7 +111,7 @@ def publish(base: "Run", head: "Run", output_format: str, out: Path) -> "Compari
     """Save and show a job's result. None if it had no case to measure, as a shard may not."""
     from warpwatch.baselines.comparison import compare_runs
     from warpwatch.cli.output import show
-    from warpwatch.runners.results_folder import save_runs
+    from warpwatch.runners.jobs.results_folder import save_runs
 
     save_runs(base, head, out)
     if not has_results(base, head):
@@ -136,7 +136,7 @@ def no_cases(request: "Request") -> NoResultError:
 def _export(project: "Project", request: "Request", file: Path) -> None:
     from warpwatch.cli.progress import terminal_progress
     from warpwatch.runners.builds.archive import export_builds
-    from warpwatch.runners.job import built_sides
+    from warpwatch.runners.jobs.paired import built_sides
 
     with terminal_progress() as progress, built_sides(project, request, progress) as (sides, _):
         export_builds(sides.by_name.values(), file)

@@ -35,9 +35,9 @@ def variants(
     from warpwatch.cli.output import show_variants
     from warpwatch.cli.progress import terminal_progress
     from warpwatch.runners.builds.project import open_project
-    from warpwatch.runners.job import FALSE_ALARMS, Request
-    from warpwatch.runners.results_folder import logs_folder, results_folder, save_runs
-    from warpwatch.runners.variants_job import choose_variants, run_variants
+    from warpwatch.runners.jobs.paired import FALSE_ALARMS, Request
+    from warpwatch.runners.jobs.results_folder import logs_folder, results_folder, save_runs
+    from warpwatch.runners.jobs.variants import choose_variants, run_variants
 
     project = open_project(config)
     chosen = choose_variants(project, names, against)

@@ -5,7 +5,7 @@ import pytest
 from tests.support import Repo
 from warpwatch.baselines.comparison import compare_runs
 from warpwatch.runners.builds.project import open_project
-from warpwatch.runners.job import Request, run_job
+from warpwatch.runners.jobs.paired import Request, run_job
 from warpwatch.runners.progress import Progress
 
 

@@ -10,7 +10,7 @@ from warpwatch.runners.commands import process
 from warpwatch.runners.commands.line import MAX_HANGS
 from warpwatch.runners.commands.source import MAX_REPEATS
 from warpwatch.runners.devices.watch import ClaimedDevice
-from warpwatch.runners.shards import Shard
+from warpwatch.runners.jobs.shards import Shard
 
 BENCH = 'command = "sh bench.sh"\n'
 

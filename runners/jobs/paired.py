@@ -19,12 +19,12 @@ from warpwatch.runners.builds.project import Project
 from warpwatch.runners.builds.sides import Side, Sides, Variant, prepared_sides
 from warpwatch.runners.commands.source import CommandSource
 from warpwatch.runners.devices.claim import claimed_device
+from warpwatch.runners.jobs.shards import Shard
 from warpwatch.runners.ledger import Ledger
 from warpwatch.runners.progress import Progress
 from warpwatch.runners.python_suites.source import WorkerSource
 from warpwatch.runners.python_suites.specs import share_processes
 from warpwatch.runners.schedule import measure_in_waves
-from warpwatch.runners.shards import Shard
 from warpwatch.runners.wave import Source
 from warpwatch.selection import selector
 from warpwatch.settings import FILE_NAME, gate_for

@@ -8,7 +8,7 @@ from warpwatch.errors import WarpwatchError
 from warpwatch.records import Run
 from warpwatch.runners.builds.project import Project
 from warpwatch.runners.builds.sides import Variant
-from warpwatch.runners.job import Request, run_job
+from warpwatch.runners.jobs.paired import Request, run_job
 from warpwatch.runners.progress import Progress
 from warpwatch.settings import load_settings
 

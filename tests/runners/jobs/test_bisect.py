@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.support import Repo, warpwatch
-from warpwatch.runners.bisect_search import Reading, search
+from warpwatch.runners.jobs.bisect_search import Reading, search
 
 SETTINGS = """
     [build]

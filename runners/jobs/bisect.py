@@ -8,9 +8,9 @@ from warpwatch.baselines.merging import merge_runs
 from warpwatch.baselines.results import Comparison, Row, Verdict
 from warpwatch.errors import NoResultError, WarpwatchError
 from warpwatch.records import Run
-from warpwatch.runners.bisect_search import MOST_TRIES, Probe, Reading, search
 from warpwatch.runners.builds.project import Project
-from warpwatch.runners.job import Request, run_job
+from warpwatch.runners.jobs.bisect_search import MOST_TRIES, Probe, Reading, search
+from warpwatch.runners.jobs.paired import Request, run_job
 from warpwatch.runners.progress import Progress
 from warpwatch.selection import exactly
 

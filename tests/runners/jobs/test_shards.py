@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from warpwatch.errors import WarpwatchError
 from warpwatch.records import CaseKey
-from warpwatch.runners.shards import Shard
+from warpwatch.runners.jobs.shards import Shard
 
 
 @given(st.integers(1, 9), st.lists(st.integers(0, 30), min_size=1, max_size=4))

@@ -1,0 +1,1 @@
+"""What the commands ask for: one paired run, and the jobs that are made of such runs."""
