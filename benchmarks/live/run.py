@@ -61,10 +61,6 @@ def models(out, runs):
     measure(project(out / "project", builtin("models")), out, runs)
 
 
-def llama_7b(out, runs):
-    measure(project(out / "project", builtin("models") + 'preset = "7b"\n'), out, runs, 1, "llama")
-
-
 def quiet(out, runs, at_once=1):
     """One commit on both sides, with a tuned Triton kernel."""
     measure(project(out / "project", SWEEPS + OWN_SUITE, "autotune"), out, runs, at_once)
@@ -147,8 +143,8 @@ def do_bench(_out, runs):
 
 
 if __name__ == "__main__":
-    studies = (sweeps, everything, models, quiet, noisy, slowdown, faults, do_bench)
-    studies += (attribution, three_red, peaks, llama_7b)
+    studies = [sweeps, everything, models, quiet, noisy, slowdown, faults, do_bench]
+    studies += [attribution, three_red, peaks]
     by_name = {study.__name__: study for study in studies}
     for argument in sys.argv[2:]:
         name, _, count = argument.partition(":")
