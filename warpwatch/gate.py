@@ -31,6 +31,8 @@ class Rule:
     host_smallest_change: float | None = None
     gate: bool | None = None
     accuracy_tolerance: float | None = None
+    suite: str | None = None
+    """Narrows it to one suite, since `match` cannot tell a suite from a case of that name."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Gate:
     def limits(self, suite: str, name: str, batch: int | None) -> Limits:
         limits = Limits()
         for rule in self.rules:
-            if selector(rule.match)(suite, name, batch):
+            if rule.suite in (None, suite) and selector(rule.match)(suite, name, batch):
                 given = {limit.name: getattr(rule, limit.name) for limit in fields(Limits)}
                 limits = replace(limits, **{k: v for k, v in given.items() if v is not None})
         return limits

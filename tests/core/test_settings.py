@@ -48,3 +48,10 @@ def test_rules_override_suites_which_override_the_gate():
     cases = [("ab", "a-big"), ("a", "big"), ("a", "tiny")]
     assert [gate.limits(*case, None).tolerance for case in cases] == [0.1, 0.2, 0.3]
     assert gate.limits("a", "tiny", None).smallest_change == 0.03
+
+
+def test_a_suites_limits_spare_another_suites_case_of_the_same_name():
+    gate = gate_for(parse_settings(f"{SUITE}python = 'x'\ngate = false".encode(), "file"), None)
+
+    assert not gate.limits("a", "case", None).gate
+    assert gate.limits("other", "a", None).gate

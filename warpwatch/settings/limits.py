@@ -44,8 +44,8 @@ class LimitSettings(Section):
     gate: bool | None = None
     accuracy_tolerance: Annotated[float, Field(ge=0)] | None = None
 
-    def rule(self, match: str) -> Rule:
-        return Rule(match, **self.model_dump(include=set(LimitSettings.model_fields)))
+    def rule(self, match: str, suite: str | None = None) -> Rule:
+        return Rule(match, suite=suite, **self.model_dump(include=set(LimitSettings.model_fields)))
 
 
 class GateSettings(LimitSettings):

@@ -71,7 +71,7 @@ def gate_for(base: Settings | None, head: Settings | None) -> Gate:
     trusted = base or Settings()
     rules = (
         trusted.gate.rule(""),
-        *(suite.rule(exactly("", suite.name, None)) for suite in trusted.suite),
+        *(suite.rule(exactly("", suite.name, None), suite.name) for suite in trusted.suite),
         *(rule.rule(rule.match) for rule in trusted.rule),
     )
     return Gate(rules, dict(head.aliases) if head else {}, trusted.gate.fail_when_unsure)
