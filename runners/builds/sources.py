@@ -20,6 +20,8 @@ from warpwatch.settings.python_suite import BuiltinSuiteSettings
 from warpwatch.settings.suite import SuiteSettings
 
 _NOT_WORKLOAD = {*LimitSettings.model_fields, "timeout"}
+_HEAD_LACKS = "The head has no {}, so the working tree's was used."
+_BOTH_LACK = "Neither commit has a {}, so both used the working tree's, with the default limits."
 
 
 @dataclass
@@ -89,7 +91,7 @@ def _head(project: Project, ref: str | None, cache: Cache, notes: list[str]) -> 
         return Revision(snapshot, ref, committed)
     settings = load_settings(project.root / project.config)
     if not project.config.is_absolute():
-        notes.append(f"The head has no {project.config}, so the working tree's was used.")
+        notes.append(_HEAD_LACKS.format(project.config))
     return Revision(snapshot, ref, settings)
 
 
@@ -98,11 +100,15 @@ def _base_settings(
 ) -> Settings | None:
     if project.config.is_absolute():
         return head_settings  # No commit can have changed it.
-    fallback = "so it was built with the head's settings and the default thresholds apply"
+    fallback = "so it was built with the head's settings and the default limits apply"
     try:
         if settings := _committed_settings(project, base, cache):
             return settings
-        notes.append(f"The base has no {project.config}, {fallback}.")
+        if _HEAD_LACKS.format(project.config) in notes:
+            notes.remove(_HEAD_LACKS.format(project.config))
+            notes.append(_BOTH_LACK.format(project.config))
+        else:
+            notes.append(f"The base has no {project.config}, {fallback}.")
     except WarpwatchError as error:
         reason = str(error).splitlines()[0]
         notes.append(f"The base's settings cannot be read, {fallback}. {reason}")

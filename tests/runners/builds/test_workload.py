@@ -81,6 +81,15 @@ def test_a_base_without_usable_settings_takes_the_head_s_build(repo, old):
         assert "head's settings" in sides.notes[0]
 
 
+def test_one_note_says_that_neither_commit_has_settings(repo):
+    on_develop(repo, {"warpwatch.toml": None})
+    repo.commit({"kernel.txt": "new"})
+    repo.write({"warpwatch.toml": BUILTIN})
+    with prepared(head="HEAD") as sides:
+        [note] = sides.notes
+        assert note.startswith("Neither commit has a warpwatch.toml")
+
+
 @pytest.mark.parametrize("head", [None, "HEAD"])
 @pytest.mark.parametrize("place", ["untracked", "ignored", "outside"])
 def test_settings_and_suites_need_not_be_committed(repo, tmp_path, place, head):
