@@ -16,6 +16,8 @@ MOST_DEVICES = 8
 LONGEST_COMMAND = 2000
 
 _COMMIT = re.compile(r"[0-9a-f]{6,64}")
+_SHORTEST_ID = 4
+"""Git takes nothing shorter for a commit."""
 
 
 def provenance(comparison: Comparison) -> Line:
@@ -54,9 +56,11 @@ def time_spent(runs: Iterable[Run]) -> Line:
 
 
 def commit(run: Run) -> Line:
+    ref = run.ref or ""
+    repeats = len(ref) >= _SHORTEST_ID and (run.commit or "").startswith(ref.lower())
     parts: list[Line] = [
         (name(run.commit[:10]),) if run.commit else (),
-        ("(", name(run.ref, LABEL_WIDTH), ")") if run.ref and run.ref != run.commit else (),
+        ("(", name(ref, LABEL_WIDTH), ")") if ref and not repeats else (),
         ("with uncommitted changes",) if run.dirty else (),
     ]
     return joined(parts, " ")

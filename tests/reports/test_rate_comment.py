@@ -328,6 +328,12 @@ def test_the_footer_names_the_device_the_commits_and_the_time_spent():
     )
 
 
+@pytest.mark.parametrize(("ref", "shown"), [(BASE, False), (BASE[:8], False), (BASE[:1], True)])
+def test_the_footer_leaves_out_a_ref_that_only_abbreviates_its_commit(ref, shown):
+    footer = comment([STEADY], base={"ref": ref}).text.splitlines()[-1]
+    assert (f"base {BASE[:10]} (" in footer) == shown
+
+
 def test_the_command_reproduces_the_worst_row():
     pairs = [pair("mild", 10, 11), pair("gemm", 10, 20, suite="blas")]
     assert command(comment(pairs, head={"config": "a b/warpwatch.toml"})) == [
