@@ -12,11 +12,13 @@ from typing import Any
 
 import psutil
 
+from warpwatch.text import without_escapes
+
 Process = subprocess.Popen[Any]
 
 GRACE_SECONDS = 3.0
 """Time to act on SIGTERM, which a wrapper needs to end its container or job step."""
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f]")
 
 
 def start(argv: Sequence[str | Path], **options: Any) -> Process:
@@ -83,15 +85,15 @@ def log_tail(path: Path, lines: int = 30, characters: int = 4000) -> str:
             text = log.read().decode(errors="replace")
     except OSError:
         return ""
-    kept = [_TERMINAL_CODES.sub("", line) for line in text.rstrip().splitlines()[-lines:]]
-    return "\n".join(kept)[-characters:]
+    kept = "\n".join(text.rstrip().splitlines()[-lines:])
+    return _CONTROLS.sub("", without_escapes(kept))[-characters:]
 
 
 @contextmanager
 def _ended_with_us(process: Process) -> Iterator[None]:
     """SIGKILL runs no cleanup, but it closes our end of a pipe, and a watcher acts on that."""
-    script = 'read -r _ || { kill -TERM "-$0" && sleep 3 && kill -KILL "-$0"; } 2>/dev/null'
-    argv = ["/bin/sh", "-c", script, str(process.pid)]
+    script = 'read -r _ || { kill -TERM "-$0" && sleep "$1" && kill -KILL "-$0"; } 2>/dev/null'
+    argv = ["/bin/sh", "-c", script, str(process.pid), f"{GRACE_SECONDS:g}"]
     with start(argv, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as watcher:
         try:
             yield

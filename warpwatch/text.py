@@ -82,13 +82,17 @@ def decode(chunks: Iterable[bytes], source: str) -> Text:
     blocks = []
     stamp = None
     for block in _whole_lines(_decoded(chunks, source)):
-        plain = _ESCAPES.sub("", block) if "\x1b" in block else block
-        plain = "\n" + plain.replace("\ufeff", "").replace("\0", "")
+        plain = "\n" + without_escapes(block).replace("\ufeff", "").replace("\0", "")
         if stamp is None:
             stamp = _BARE_STAMP if _starts_stamped(plain) else _STAMP
         if cleaned := (stamp.sub("\n", plain) if _has_clock(plain) else plain)[1:]:
             blocks.append(cleaned.encode())
     return Text(source, blocks)
+
+
+def without_escapes(text: str) -> str:
+    """Without the codes for a terminal, such as colours and links."""
+    return _ESCAPES.sub("", text) if "\x1b" in text else text
 
 
 def _has_clock(block: str) -> bool:

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from warpwatch.errors import WarpwatchError
@@ -23,26 +23,9 @@ from warpwatch.runners.builds.working_tree import WorkingTree
 from warpwatch.runners.processes import describe_exit, log_tail, run_logged
 from warpwatch.runners.progress import Progress
 from warpwatch.settings.build import BuildSettings
+from warpwatch.settings.variant import Variant
 
 _CHECKOUT, _OVERLAY, _LOG = "checkout", "env", "build.log"
-
-
-@dataclass(frozen=True)
-class Variant:
-    """A configuration of a side. Variants that differ only in `env` share one build."""
-
-    name: str | None = None
-    """Replaces the side's `ref`."""
-    env: Mapping[str, str] = field(default_factory=dict)
-    """For what runs on the build."""
-    build_env: Mapping[str, str] = field(default_factory=dict)
-    """Added to `build.env`, so for the build too."""
-    command: str | None = None
-    """Replaces `build.command`."""
-
-    def applied_to(self, build: BuildSettings) -> BuildSettings:
-        changes = {"command": self.command or build.command, "env": {**build.env, **self.build_env}}
-        return build.model_copy(update=changes)
 
 
 @dataclass(frozen=True)

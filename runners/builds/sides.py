@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warpwatch.records import SideName
-from warpwatch.runners.builds.builder import Builder, Variant
+from warpwatch.runners.builds.builder import Builder
 from warpwatch.runners.builds.cache import opened_cache
 from warpwatch.runners.builds.checkout import copies_of
 from warpwatch.runners.builds.project import Project
@@ -15,8 +15,7 @@ from warpwatch.runners.builds.snapshot import SYMLINK, through_links
 from warpwatch.runners.builds.sources import Revision, Sources, choose_sources, head_twice
 from warpwatch.runners.progress import Progress
 from warpwatch.settings import Settings
-
-__all__ = ["Side", "Sides", "Variant", "prepared_sides"]
+from warpwatch.settings.variant import Variant
 
 _SAME_CODE = "Both sides ran the same code."
 _ONLY_WORKLOAD = "Both sides ran the same code: only suites changed, and both use the head's."

@@ -16,7 +16,8 @@ from warpwatch.records import CaseKey, Run, SideName
 from warpwatch.runners.aftermath import device_peaks, profile_changes
 from warpwatch.runners.bench import Bench
 from warpwatch.runners.builds.project import Project
-from warpwatch.runners.builds.sides import Side, Sides, Variant, prepared_sides
+from warpwatch.runners.builds.side import Side
+from warpwatch.runners.builds.sides import Sides, prepared_sides
 from warpwatch.runners.commands.source import CommandSource
 from warpwatch.runners.devices.claim import claimed_device
 from warpwatch.runners.jobs.shards import Shard
@@ -30,6 +31,7 @@ from warpwatch.selection import selector
 from warpwatch.settings import FILE_NAME, gate_for
 from warpwatch.settings.command_suite import CommandSuiteSettings
 from warpwatch.settings.measure import MeasureSettings
+from warpwatch.settings.variant import Variant
 
 FALSE_ALARMS = 0.01
 """The chance of any false red in a whole report."""

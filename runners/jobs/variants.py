@@ -7,16 +7,18 @@ from itertools import product
 from warpwatch.errors import WarpwatchError
 from warpwatch.records import Run
 from warpwatch.runners.builds.project import Project
-from warpwatch.runners.builds.sides import Variant
 from warpwatch.runners.jobs.paired import Request, run_job
 from warpwatch.runners.progress import Progress
 from warpwatch.settings import load_settings
+from warpwatch.settings.variant import VariantSettings
 
 
-def choose_variants(project: Project, names: Sequence[str], against: str | None) -> list[Variant]:
+def choose_variants(
+    project: Project, names: Sequence[str], against: str | None
+) -> list[VariantSettings]:
     """The baseline, then the others. By default they are all, and the first is the baseline."""
     settings = load_settings(project.root / project.config)
-    known = {variant.name: Variant(**variant.model_dump()) for variant in settings.variant}
+    known = {variant.name: variant for variant in settings.variant}
     wanted = list(dict.fromkeys([*filter(None, [against]), *(names or known)]))
     if unknown := [name for name in wanted if name not in known]:
         raise WarpwatchError(
@@ -40,7 +42,7 @@ def choose_variants(project: Project, names: Sequence[str], against: str | None)
 
 
 def run_variants(
-    project: Project, request: Request, variants: Sequence[Variant], progress: Progress
+    project: Project, request: Request, variants: Sequence[VariantSettings], progress: Progress
 ) -> Iterator[tuple[Run, Run]]:
     baseline, *others = variants
     for number, other in enumerate(others, start=1):

@@ -15,7 +15,7 @@ from typing import Any
 from warpwatch import suite
 from warpwatch.records import SideName
 from warpwatch.runners import worker
-from warpwatch.runners.builds.sides import Side
+from warpwatch.runners.builds.side import Side
 from warpwatch.runners.processes import describe_exit, log_tail, stop
 from warpwatch.runners.worker import protocol
 from warpwatch.runners.worker.protocol import CASE_HEADING, PARENT, Inbox, Message

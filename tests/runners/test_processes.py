@@ -52,7 +52,9 @@ def test_a_command_that_runs_out_of_time_has_no_status(tmp_path):
 def test_the_tail_of_a_log_is_short_plain_text(tmp_path):
     log = tmp_path / "log"
     assert log_tail(log) == ""
-    log.write_bytes(b"noise\n" * 100_000 + b"\x1b[31merror\x1b[0m: \xff\x00\nlast\n\n")
+    log.write_bytes(
+        b"noise\n" * 100_000 + b"\x1b[31m\x1b]8;;url\x07error\x1b[0m: \xff\x00\nlast\n\n"
+    )
     assert log_tail(log, lines=2) == "error: \N{REPLACEMENT CHARACTER}\nlast"
     log.write_text("x" * 100_000)
     assert len(log_tail(log, characters=50)) == 50

@@ -23,10 +23,10 @@ def doctor(keyword: str, config: Path | None, output_format: str) -> None:
     from warpwatch.errors import WarpwatchError
     from warpwatch.reports.diagnosis import diagnose
     from warpwatch.runners.builds.project import open_project
-    from warpwatch.runners.builds.sides import Variant
     from warpwatch.runners.jobs.paired import Request, run_job
     from warpwatch.runners.jobs.results_folder import logs_folder, results_folder, save_runs
     from warpwatch.settings import load_settings
+    from warpwatch.settings.variant import Variant
 
     project, out = open_project(config), results_folder(None)
     settings = load_settings(project.root / project.config)

@@ -50,7 +50,7 @@ def variants(
             if not has_results(*runs):
                 raise no_cases(request)
             alpha = FALSE_ALARMS / (len(chosen) - 1)
-            comparisons[str(chosen[number].name)] = compare_runs(*runs, alpha=alpha)
-    show_variants(comparisons, str(chosen[0].name), output_format, out)
+            comparisons[chosen[number].name] = compare_runs(*runs, alpha=alpha)
+    show_variants(comparisons, chosen[0].name, output_format, out)
     compared = all(any(row.compared for row in each.rows) for each in comparisons.values())
     sys.exit(0 if compared else 3)

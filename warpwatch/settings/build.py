@@ -1,30 +1,8 @@
 """The `[build]` table."""
 
-import re
-from typing import Annotated
+from pydantic import Field
 
-from pydantic import AfterValidator, Field
-
-from warpwatch.settings.section import Section
-
-
-def _shell_text(text: str) -> str:
-    if not text.strip() or "\0" in text:
-        raise ValueError("give it some text without NUL characters, or remove the key")
-    return text
-
-
-def _variables(variables: dict[str, str]) -> dict[str, str]:
-    for name, value in variables.items():
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-            raise ValueError(f"{name!r} cannot name a variable; use letters, digits and _")
-        if "\0" in value:
-            raise ValueError(f"remove the NUL character from {name}")
-    return variables
-
-
-ShellText = Annotated[str, AfterValidator(_shell_text)]
-Variables = Annotated[dict[str, str], AfterValidator(_variables)]
+from warpwatch.settings.section import Section, ShellText, Variables
 
 
 class BuildSettings(Section):

@@ -2,9 +2,8 @@
 
 from pydantic import Field
 
-from warpwatch.settings.build import Variables
 from warpwatch.settings.limits import LimitSettings
-from warpwatch.settings.section import RelativePath
+from warpwatch.settings.section import RelativePath, Variables
 
 
 class SuiteSettings(LimitSettings):
@@ -13,7 +12,7 @@ class SuiteSettings(LimitSettings):
     """Files or folders that define the workload. Both sides use the head's."""
     env: Variables = Field(default_factory=dict)
     timeout: float = Field(default=600, gt=0)
-    """Seconds that one process may spend on one case."""
+    """Seconds that a process may take over one step, before it counts as hung."""
 
     def workload_files(self) -> list[str]:
         return self.files

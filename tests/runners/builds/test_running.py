@@ -6,7 +6,7 @@ import pytest
 
 from tests.runners.builds.projects import both, build_table, built_head, output, prepared
 from warpwatch.errors import WarpwatchError
-from warpwatch.runners.builds.sides import Variant
+from warpwatch.settings.variant import Variant
 
 
 def test_the_wrapper_covers_the_build_and_what_runs_later(repo, container, monkeypatch):
@@ -105,7 +105,10 @@ def test_the_lock_of_a_killed_extension_build_does_not_hang_the_next_run(repo):
 
 def test_variants_that_differ_only_at_run_time_share_a_build(repo):
     repo.git("branch", "-D", "develop")
-    variants = {"base": Variant("small", {"TILE": "16"}), "head": Variant("big", {"TILE": "32"})}
+    variants = {
+        "base": Variant(name="small", env={"TILE": "16"}),
+        "head": Variant(name="big", env={"TILE": "32"}),
+    }
     with prepared(variants=variants) as sides:
         base, head = sides.by_name.values()
         assert [output(side, "printenv", "TILE") for side in (base, head)] == ["16", "32"]
