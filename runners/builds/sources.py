@@ -10,10 +10,9 @@ from warpwatch.runners.builds.snapshot import (
     Snapshot,
     commit_snapshot,
     content,
-    saved_files,
     through_links,
-    working_snapshot,
 )
+from warpwatch.runners.builds.uncommitted import saved_files, working_snapshot
 from warpwatch.settings import Settings, load_settings, parse_settings
 from warpwatch.settings.limits import LimitSettings
 from warpwatch.settings.python_suite import BuiltinSuiteSettings
