@@ -17,6 +17,7 @@ from typing import Any
 from warpwatch import suite
 
 from . import accuracy, gpu, loading, peaks, profiling, protocol, provenance, timers
+from .precisions import arithmetic_of, declared_tolerance, precision_of
 from .protocol import CASE_HEADING, Inbox, Message
 
 _LONGEST_REASON = 200
@@ -85,7 +86,7 @@ class Child:
     def load(self, spec: Message) -> Message:
         cases = self._suites[spec["name"]] = loading.load_suite(spec)
         listing = [
-            {"name": case.name, "batch": case.batch, "tolerance": accuracy.declared(case)}
+            {"name": case.name, "batch": case.batch, "tolerance": declared_tolerance(case)}
             for case in cases.values()
         ]
         return {"cases": listing, "gpu": gpu.model(), "versions": provenance.versions()}
@@ -96,7 +97,7 @@ class Child:
             f"{CASE_HEADING}{suite_name} {name!r}" + (f" batch {batch}" if batch else ""),
             flush=True,
         )
-        self.release()
+        self._release()
         if (name, batch) not in self._suites[suite_name]:
             raise LookupError("the suite names its cases differently in each process; set name=")
         self._case = self._suites[suite_name][name, batch]
@@ -106,7 +107,7 @@ class Child:
         return {
             "bytes": work.bytes,
             "flops": work.flops,
-            "precision": self._case.precision or accuracy.arithmetic_of(work.args),
+            "precision": self._case.precision or arithmetic_of(work.args),
             "items": work.items,
             "unit": work.unit,
             "metrics": work.metrics,
@@ -128,7 +129,7 @@ class Child:
         reply: Message = {}
         if reference:
             reply["check"] = accuracy.check(self._case, work, output, Path(reference))
-            reply["dtype_tolerance"] = accuracy.precision_of(output, work.args).tolerance
+            reply["dtype_tolerance"] = precision_of(output, work.args).tolerance
         allocated = gpu.reset_peak()
         work.function(*work.args)
         gpu.synchronize()
@@ -179,11 +180,10 @@ class Child:
     def peaks(self, on_gpu: bool, precisions: list[str], timer_names: list[str]) -> Message:
         return peaks.on_gpu(precisions, timer_names) if on_gpu else peaks.on_cpu(precisions)
 
-    def release(self) -> Message:
+    def _release(self) -> None:
         self._timers = []
         vars(self).pop("_workload", None)
         gpu.trim_memory()
-        return {}
 
 
 def _make_workload(case: suite._Declaration) -> suite.Workload:

@@ -102,7 +102,7 @@ class _Parent:
         if modules and not self._may_fork:
             print(f"Starting each process anew: no fork after {modules}", file=sys.stderr)
         gc.freeze()
-        protocol.send(self._replies, PARENT, {"forks": self._may_fork})
+        protocol.send(self._replies, PARENT, {})
 
     def _start(self, number: int, env: dict[str, str], log: str) -> None:
         (child_reads, parent_writes), (parent_reads, child_writes) = os.pipe(), os.pipe()

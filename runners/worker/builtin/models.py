@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from warpwatch import suite
 
-from ..accuracy import PRECISIONS
 from ..libraries import MODEL_MODULES, import_libraries
 from ..loading import find_function
+from ..precisions import PRECISIONS
 from ..protocol import Message
 from . import dtypes
 
@@ -40,9 +40,11 @@ def declare(spec: Message) -> None:
     on_gpu = suite.device() == "cuda"
     usual = "full" if on_gpu else "small"
     preset = usual if spec["preset"] == "auto" else spec["preset"]
-    for key, architecture in PRESETS[preset].items():
-        if key not in (spec["models"] or [key]):
-            continue
+    chosen = [key for key in PRESETS[preset] if key in (spec["models"] or [key])]
+    if not chosen:
+        suite.skip(f'the {preset} preset has no {spec["models"][0]}; set preset = "full"')
+    for key in chosen:
+        architecture = PRESETS[preset][key]
         model = _Model(architecture, spec["checkpoints"].get(key), spec["stack"]["model"])
         for dtype in spec["dtypes"] or _usual_dtypes(architecture, on_gpu):
             for suffix, (_, large) in architecture.tasks.items():

@@ -67,6 +67,11 @@ def test_a_gpu_gets_every_model_in_two_dtypes_and_two_batches(cases, monkeypatch
     assert {("llama-1b-decode-bf16", 32), ("bert-large-fp32", 1)} <= set(found)
 
 
+def test_a_model_that_the_preset_lacks_is_skipped_with_the_remedy(cases):
+    with pytest.raises(suite._Skipped, match='has no bert-large; set preset = "full"'):
+        cases("models", preset="small", models=["bert-large"])
+
+
 def test_a_local_checkpoint_replaces_the_seeded_weights(cases, tmp_path):
     config = transformers.BertConfig(hidden_size=24, num_hidden_layers=1, intermediate_size=8)
     saved = transformers.BertModel(config).eval()
