@@ -11,15 +11,20 @@ from warpwatch.runners.devices.discovery import UNKNOWN_MODEL
 from warpwatch.runners.python_suites import specs
 from warpwatch.runners.python_suites.attempts import Attempt, Caller
 from warpwatch.runners.python_suites.crew import Crew
+from warpwatch.runners.python_suites.originals import (
+    Listing,
+    former_key,
+    hold_to,
+    list_original,
+    listing_of,
+)
 from warpwatch.runners.python_suites.profiler import Profiler
 from warpwatch.runners.python_suites.references import References
 from warpwatch.runners.python_suites.trial import Subject, TimerChanged, Trial
 from warpwatch.runners.wave import OUT_OF_TIME, Wave
 from warpwatch.runners.worker.protocol import Message
-from warpwatch.settings.python_suite import BuiltinSuiteSettings, PythonSuiteSettings
+from warpwatch.settings.python_suite import BuiltinSuiteSettings
 
-Listing = dict[CaseKey, float | None]
-"""A suite's cases, each with the tolerance that it declares."""
 _LOST_BASELINE = (
     "the head's suite does not declare this case when the base runs it; "
     "if it needs a new helper module, list that in the suite's files"
@@ -99,10 +104,12 @@ class WorkerSource:
 
     def _list(self, suite: specs.WorkerSuite, wave: Wave) -> list[Subject]:
         ledger, whole = self._bench.ledger, CaseKey(suite.name, suite.name)
-        self._list_original(suite, wave)
+        gate = self._bench.gate
+        if (listed := list_original(suite, self._bench, self.crew, wave)) is not None:
+            self._originals[suite.name] = listed
         attempts = self._attempts(suite.name, self._bench.playing, wave)
         loaded = [attempt for attempt in attempts if attempt.going]
-        listings = {each.worker.side: _listing(suite.name, each.facts) for each in loaded}
+        listings = {each.worker.side: listing_of(suite.name, each.facts) for each in loaded}
         original = self._originals.get(suite.name, {})
         keys = dict.fromkeys(key for side in reversed(listings.values()) for key in side)
         chosen = [key for key in keys if wave.wants(key)]
@@ -114,11 +121,11 @@ class WorkerSource:
                 # Only some processes fail to load. Remeasuring any one case repeats that.
                 self._record_attempt(attempt, chosen[0], None, wave)
         for key in chosen:
-            if key not in listings.get("base", keys) and self._former_key(key, original):
+            if key not in listings.get("base", keys) and former_key(key, original, gate):
                 ledger.add_failure("base", key, _LOST_BASELINE)
         if "head" in listings:
             for key in original:
-                present = key.renamed(self._bench.gate)
+                present = key.renamed(gate)
                 if key not in keys and present not in keys and wave.wants(key):
                     ledger.add_unmeasured("base", key, "the head's suite no longer has it")
         if loaded and chosen:
@@ -134,28 +141,6 @@ class WorkerSource:
             )
             for key in chosen
         ]
-
-    def _list_original(self, suite: specs.WorkerSuite, wave: Wave) -> None:
-        """Both sides run the head's suite, but tolerances and removals are the base's to tell."""
-        sides = self._bench.sides
-        if not sides.base_settings or "base" not in self._bench.playing:
-            return
-        old = next((each for each in sides.base_settings.suite if each.name == suite.name), None)
-        if not isinstance(old, BuiltinSuiteSettings | PythonSuiteSettings):
-            self._originals[suite.name] = {}
-            return
-        if suite.name not in sides.edited_suites:
-            return
-        spec = specs.spec_of(old, self._stack)
-        if isinstance(old, PythonSuiteSettings):
-            spec["source"] = (sides.original(old.python) or b"").decode("utf-8-sig", "replace")
-        attempt = Attempt(self.crew.worker("base", 0, wave))
-        Caller([attempt], suite.timeout, wave, self._bench.ledger).together(
-            [attempt], "load", lambda _: {"spec": spec}
-        )
-        attempt.worker.stop()  # It has run code that its fellows have not.
-        if attempt.going:
-            self._originals[suite.name] = _listing(suite.name, attempt.facts)
 
     def _describe(self, suite: specs.WorkerSuite, loaded: Message) -> None:
         device, ledger = self._bench.device, self._bench.ledger
@@ -243,17 +228,12 @@ class WorkerSource:
     ) -> None:
         original = self._originals.get(key.suite)
         if attempt.worker.side == "base" and original is not None:
-            former = self._former_key(key, original)
+            former = former_key(key, original, self._bench.gate)
             if attempt.failure and former is None:
                 return  # A new case that needs the head's code is new, and no failure.
             if "check" in attempt.facts and former is not None:
-                _hold_to(original[former], attempt.facts)
+                hold_to(original[former], attempt.facts)
         attempt.record(self._bench.ledger, key, subject.blocks if subject else None, wave.number)
-
-    def _former_key(self, key: CaseKey, original: Listing) -> CaseKey | None:
-        if key in original:
-            return key
-        return {old.renamed(self._bench.gate): old for old in original}.get(key)
 
     def _note_lost_graphs(self) -> None:
         lost = [s for s in self._subjects if set(s.graph_refusals) == {"head"} and len(s.sides) > 1]
@@ -264,15 +244,3 @@ class WorkerSource:
                 f"after an added synchronisation ({lost[0].key.name}: {reason}). "
                 "Both sides of those were timed with events."
             )
-
-
-def _hold_to(declared: float | None, facts: Message) -> None:
-    """Judge the base's check by the tolerance of the base's own suite."""
-    check = facts["check"]
-    check["tolerance"] = facts.get("dtype_tolerance") if declared is None else declared
-    if check.get("error") is not None:
-        check["status"] = "passed" if check["error"] <= check["tolerance"] else "failed"
-
-
-def _listing(suite: str, loaded: Message) -> Listing:
-    return {CaseKey(suite, c["name"], c["batch"]): c["tolerance"] for c in loaded["cases"]}

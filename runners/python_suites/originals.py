@@ -1,0 +1,57 @@
+"""The base's own version of each suite.
+
+Both sides run the head's, but tolerances and removals are the base's to tell.
+"""
+
+from warpwatch.gate import Gate
+from warpwatch.records import CaseKey
+from warpwatch.runners.bench import Bench
+from warpwatch.runners.python_suites.attempts import Attempt, Caller
+from warpwatch.runners.python_suites.crew import Crew
+from warpwatch.runners.python_suites.specs import WorkerSuite, spec_of
+from warpwatch.runners.wave import Wave
+from warpwatch.runners.worker.protocol import Message
+from warpwatch.settings.python_suite import BuiltinSuiteSettings, PythonSuiteSettings
+
+Listing = dict[CaseKey, float | None]
+"""A suite's cases, each with the tolerance that it declares."""
+
+
+def list_original(suite: WorkerSuite, bench: Bench, crew: Crew, wave: Wave) -> Listing | None:
+    """Empty for a new suite. None if the suite was not edited, or the base's does not load."""
+    sides = bench.sides
+    if not sides.base_settings or "base" not in bench.playing:
+        return None
+    old = next((each for each in sides.base_settings.suite if each.name == suite.name), None)
+    if not isinstance(old, BuiltinSuiteSettings | PythonSuiteSettings):
+        return {}
+    if suite.name not in sides.edited_suites:
+        return None
+    spec = spec_of(old, sides.settings.stack)
+    if isinstance(old, PythonSuiteSettings):
+        spec["source"] = (sides.original(old.python) or b"").decode("utf-8-sig", "replace")
+    attempt = Attempt(crew.worker("base", 0, wave))
+    Caller([attempt], suite.timeout, wave, bench.ledger).together(
+        [attempt], "load", lambda _: {"spec": spec}
+    )
+    attempt.worker.stop()  # It has run code that its fellows have not.
+    return listing_of(suite.name, attempt.facts) if attempt.going else None
+
+
+def former_key(key: CaseKey, original: Listing, gate: Gate) -> CaseKey | None:
+    """What the base's suite calls the case, if it has it."""
+    if key in original:
+        return key
+    return {old.renamed(gate): old for old in original}.get(key)
+
+
+def hold_to(declared: float | None, facts: Message) -> None:
+    """Judge the base's check by the tolerance of the base's own suite."""
+    check = facts["check"]
+    check["tolerance"] = facts.get("dtype_tolerance") if declared is None else declared
+    if check.get("error") is not None:
+        check["status"] = "passed" if check["error"] <= check["tolerance"] else "failed"
+
+
+def listing_of(suite: str, loaded: Message) -> Listing:
+    return {CaseKey(suite, c["name"], c["batch"]): c["tolerance"] for c in loaded["cases"]}
