@@ -4,6 +4,9 @@ from dataclasses import dataclass, field, fields, replace
 
 from warpwatch.selection import selector
 
+FALSE_ALARMS = 0.01
+"""The chance of any false red in a whole report."""
+
 
 @dataclass(frozen=True)
 class Limits:

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from warpwatch.baselines.comparison import compare_runs
 from warpwatch.errors import WarpwatchError
-from warpwatch.gate import Gate
+from warpwatch.gate import FALSE_ALARMS, Gate
 from warpwatch.records import CaseKey, Run, SideName
 from warpwatch.runners.aftermath import device_peaks, profile_changes
 from warpwatch.runners.bench import Bench
@@ -33,8 +33,6 @@ from warpwatch.settings.command_suite import CommandSuiteSettings
 from warpwatch.settings.measure import MeasureSettings
 from warpwatch.settings.variant import Variant
 
-FALSE_ALARMS = 0.01
-"""The chance of any false red in a whole report."""
 PRECISE_FACTOR = 3
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from warpwatch.cli.options import format_option
-from warpwatch.cli.run import publish
+from warpwatch.cli.publishing import publish
 
 
 @click.command(short_help="Run the whole job on an example kernel library.")

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from warpwatch.cli.options import config_option, format_option, keyword_option, out_option
-from warpwatch.errors import NoResultError
+from warpwatch.cli.publishing import no_cases, publish
 
 if TYPE_CHECKING:
-    from warpwatch.baselines.results import Comparison
     from warpwatch.records import Run
     from warpwatch.runners.builds.project import Project
     from warpwatch.runners.jobs.paired import Request
@@ -58,14 +57,11 @@ def run(
     Exit status: 0 no regression, 1 a regression, 2 bad input,
     3 nothing could be compared or results are missing.
     """
-    from warpwatch.cli.progress import terminal_progress
     from warpwatch.plan import dump_plan, load_plan
-    from warpwatch.runners.builds import archive
     from warpwatch.runners.builds.project import open_project
-    from warpwatch.runners.jobs.paired import Request, run_job
+    from warpwatch.runners.jobs.paired import Request
     from warpwatch.runners.jobs.results_folder import logs_folder, results_folder
     from warpwatch.runners.jobs.shards import Shard
-    from warpwatch.runners.jobs.stored import baselines_in, run_against_history
 
     plan = load_plan(plan_file) if plan_file else None
     if plan:
@@ -84,7 +80,30 @@ def run(
         return
     if plan and plan_file and plan_file.resolve() != (out / "plan.json").resolve():
         # The report needs the plan beside the samples, and has the baselines from the store.
-        (out / "plan.json").write_text(dump_plan(plan.model_copy(update={"baselines": []})))
+        brief = plan.model_copy(update={"baselines": []})
+        (out / "plan.json").write_text(dump_plan(brief), encoding="utf-8")
+    before, after = _measure(project, request, store, stored, import_builds)
+    if plan and plan.branch:
+        before.ref = plan.release or plan.branch
+    comparison = publish(before, after, output_format, out)
+    if comparison is None and not (plan or part.count > 1):
+        raise no_cases(request)
+    sys.exit(comparison.exit_status if comparison else 0)
+
+
+def _measure(
+    project: "Project",
+    request: "Request",
+    store: Path | None,
+    stored: "list[Run]",
+    import_builds: Path | None,
+) -> "tuple[Run, Run]":
+    """`stored` holds the baselines that a plan brought."""
+    from warpwatch.cli.progress import terminal_progress
+    from warpwatch.runners.builds import archive
+    from warpwatch.runners.jobs.paired import run_job
+    from warpwatch.runners.jobs.stored import baselines_in, run_against_history
+
     with terminal_progress() as progress:
         for note in archive.import_builds(import_builds) if import_builds else ():
             progress.say(note)
@@ -99,38 +118,7 @@ def run(
             "An imported build did not fit this runner, so it was made again. Give both jobs the "
             "same image, Python packages and WARPWATCH_CACHE."
         )
-    if plan and plan.branch:
-        before.ref = plan.release or plan.branch
-    comparison = publish(before, after, output_format, out)
-    if comparison is None and not (plan or part.count > 1):
-        raise no_cases(request)
-    sys.exit(comparison.exit_status if comparison else 0)
-
-
-def publish(base: "Run", head: "Run", output_format: str, out: Path) -> "Comparison | None":
-    """Save and show a job's result. None if it had no case to measure, as a shard may not."""
-    from warpwatch.baselines.comparison import compare_runs
-    from warpwatch.cli.output import show
-    from warpwatch.runners.jobs.results_folder import save_runs
-
-    save_runs(base, head, out)
-    if not has_results(base, head):
-        return None
-    comparison = compare_runs(base, head)
-    show(comparison, output_format, out)
-    return comparison
-
-
-def has_results(*sides: "Run") -> bool:
-    return any(side.cases or side.checks or (side.build and side.build.error) for side in sides)
-
-
-def no_cases(request: "Request") -> NoResultError:
-    if request.keyword:
-        return NoResultError(
-            f"No case matches -k {request.keyword!r}. Run without -k to see the names."
-        )
-    return NoResultError(f"The suites gave no case. Look at their output in {request.logs}.")
+    return before, after
 
 
 def _export(project: "Project", request: "Request", file: Path) -> None:

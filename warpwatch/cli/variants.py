@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from warpwatch.cli.options import config_option, format_option, keyword_option, out_option
-from warpwatch.cli.run import has_results, no_cases
+from warpwatch.cli.publishing import has_results, no_cases
 
 
 @click.command(short_help="Compare configurations of one commit.")
@@ -34,8 +34,9 @@ def variants(
     from warpwatch.baselines.comparison import compare_runs
     from warpwatch.cli.output import show_variants
     from warpwatch.cli.progress import terminal_progress
+    from warpwatch.gate import FALSE_ALARMS
     from warpwatch.runners.builds.project import open_project
-    from warpwatch.runners.jobs.paired import FALSE_ALARMS, Request
+    from warpwatch.runners.jobs.paired import Request
     from warpwatch.runners.jobs.results_folder import logs_folder, results_folder, save_runs
     from warpwatch.runners.jobs.variants import choose_variants, run_variants
 

@@ -1,0 +1,37 @@
+"""The end of a job, as `run`, `demo` and `variants` share it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from warpwatch.errors import NoResultError
+
+if TYPE_CHECKING:
+    from warpwatch.baselines.results import Comparison
+    from warpwatch.records import Run
+    from warpwatch.runners.jobs.paired import Request
+
+
+def publish(base: "Run", head: "Run", output_format: str, out: Path) -> "Comparison | None":
+    """Save and show a job's result. None if it had no case to measure, as a shard may not."""
+    from warpwatch.baselines.comparison import compare_runs
+    from warpwatch.cli.output import show
+    from warpwatch.runners.jobs.results_folder import save_runs
+
+    save_runs(base, head, out)
+    if not has_results(base, head):
+        return None
+    comparison = compare_runs(base, head)
+    show(comparison, output_format, out)
+    return comparison
+
+
+def has_results(*sides: "Run") -> bool:
+    return any(side.cases or side.checks or (side.build and side.build.error) for side in sides)
+
+
+def no_cases(request: "Request") -> NoResultError:
+    if request.keyword:
+        return NoResultError(
+            f"No case matches -k {request.keyword!r}. Run without -k to see the names."
+        )
+    return NoResultError(f"The suites gave no case. Look at their output in {request.logs}.")
