@@ -10,6 +10,8 @@ import pytest
 
 import warpwatch
 from tests import support
+from warpwatch.records import Case, Run
+from warpwatch.runfile import dump_run
 
 
 @pytest.fixture
@@ -74,6 +76,15 @@ def test_the_summary_covers_only_what_both_sides_share(compare):
     comparison = compare("A,100,ms B,10000,ms", "A,100,ms")
     assert [(mean.change, mean.cases) for mean in comparison.summaries] == [(0, 1)]
     assert verdicts(comparison)["B"] == "removed"
+
+
+def test_a_skipped_case_stays_out_of_the_summary(tmp_path):
+    shared = Case("A", "ms", [100])
+    for side, other in (("base", Case("B", "ms", [10000])), ("head", Case("B", skipped=True))):
+        (tmp_path / side).write_text(dump_run(Run([shared, other])))
+    comparison = warpwatch.compare(tmp_path / "base", tmp_path / "head")
+    assert [(mean.change, mean.cases) for mean in comparison.summaries] == [(0, 1)]
+    assert verdicts(comparison)["B"] == "skipped"
 
 
 def test_processes_on_two_levels_are_called_noisy_and_rarely_red():
