@@ -25,6 +25,11 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def library(milliseconds, dtype):
     bench = f"#!/bin/sh\necho case,value,unit; echo square,{milliseconds},ms"
     return {"bench.sh": bench, "mylib.py": LIBRARY.replace("DTYPE", dtype)}
@@ -57,5 +62,7 @@ def test_settings_in_the_manual_are_valid_and_its_links_lead_somewhere(page):
         if "[project" not in text:
             parse_settings(text.encode(), page.name)
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+        target = page.parent / (path or page.name)
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
