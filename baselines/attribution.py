@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from warpwatch.baselines.distortions import host_drift, stands_out, without_driver_waits
 from warpwatch.baselines.explanations import Cause, Explanation
+from warpwatch.baselines.pairing import by_family, joined, paired
 from warpwatch.baselines.results import Row, Verdict
 from warpwatch.profiles import Part, Profile
 from warpwatch.records import HOST, Case, CaseKey
@@ -14,7 +16,7 @@ MOST_CAUSES = 5
 LEAST_SHARE = 0.1
 """Of the change. One process a side differs by about this much without any cause."""
 _PLAUSIBLE = 1e15
-_ANY_HOST_WORK = Part("launching kernels", "function", 0.0)
+_ANY_HOST_WORK = Part("other work", "function", 0.0)
 
 _Figures = Mapping[str, Row]
 
@@ -49,15 +51,20 @@ def _explain(row: Row, figures: _Figures) -> Explanation | None:
     base, head = (_profile(main.base), _profile(main.head)) if main else (None, None)
     if not (base and head and (times := _seconds_per_call(row))):
         return None
-    change = times[1] - times[0]
-    causes = _paired(base, head)
+    if not all(map(_is_plausible, [*base.parts, *head.parts])):
+        return None  # Without a damaged part, its partner would seem to have appeared.
+    change, drift = times[1] - times[0], 1.0
+    causes = paired(base, head)
     kernels = [cause for cause in causes if cause.kind == "kernel"]
     on_host = [cause for cause in causes if cause.kind != "kernel"]
-    if not kernels:
-        causes = on_host
+    timer = row.head and row.head.timer
+    if not kernels and timer == "wall":
+        drift = host_drift(causes)
+    elif not kernels:
+        causes = without_driver_waits(causes, times)
     elif row.figure == HOST:
-        causes = _host_causes(on_host, kernels, change)
-    elif row.head and row.head.timer == "graph":
+        causes, drift = _host_causes(on_host, kernels, change), host_drift(on_host)
+    elif timer == "graph":
         causes = kernels
     else:
         causes = [*kernels, *_idling(on_host, kernels, times, figures.get(HOST))]
@@ -66,31 +73,33 @@ def _explain(row: Row, figures: _Figures) -> Explanation | None:
         row.device,
         row.figure,
         change,
-        _weightiest(causes, change),
+        _weightiest(causes, change, drift),
         profiled_seconds=sum(cause.seconds for cause in causes),
         traces=(base.trace, head.trace),
     )
 
 
-def _paired(base: Profile, head: Profile) -> list[Cause]:
-    old, new = (
-        {(part.kind, part.name): part for part in side.parts if _is_plausible(part)}
-        for side in (base, head)
-    )
-    return [Cause(old.get(key), new.get(key)) for key in {**old, **new}]
-
-
 def _is_plausible(part: Part) -> bool:
     """A run file may come from a pull request."""
-    return all(0 <= number < _PLAUSIBLE for number in (part.seconds, part.count or 0))
+    return all(0 <= number < _PLAUSIBLE for number in (part.seconds, part.spread, part.count or 0))
 
 
-def _weightiest(causes: Sequence[Cause], change: float) -> list[Cause]:
+def _weightiest(causes: Sequence[Cause], change: float, drift: float) -> list[Cause]:
     """What pulls the other way stays, so that a replaced kernel is shown with its successor."""
-    weighty = [cause for cause in causes if abs(cause.seconds / change) >= LEAST_SHARE]
-    kept = sorted(weighty, key=lambda cause: -abs(cause.seconds))[:MOST_CAUSES]
-    kept.sort(key=lambda cause: -cause.seconds / change)
-    return kept if sum(cause.seconds for cause in kept) / change >= LEAST_SHARE else []
+    least = LEAST_SHARE * abs(change)
+    families = [
+        *by_family([cause for cause in causes if not cause.idle], least),
+        *(cause for cause in causes if cause.idle),
+    ]
+    weighty = [c for c in families if abs(c.seconds) >= least and stands_out(c, drift)]
+    if sum(cause.seconds for cause in weighty) / change < LEAST_SHARE:
+        return []
+    weighty.sort(key=lambda cause: -abs(cause.seconds))
+    shown = MOST_CAUSES if len(weighty) <= MOST_CAUSES else MOST_CAUSES - 1
+    kept = sorted(weighty[:shown], key=lambda cause: -cause.seconds / change)
+    if rest := weighty[shown:]:
+        kept.append(joined(rest, f"{len(rest)} others"))  # They may cancel much of those above.
+    return kept
 
 
 def _host_causes(on_host: Sequence[Cause], kernels: Sequence[Cause], change: float) -> list[Cause]:
@@ -119,6 +128,8 @@ def _idling(
         working = (cause for cause in on_host if cause.kind != "wait")
         suspect = max(working, key=lambda cause: sign * cause.seconds, default=None)
     lost = sign * min(abs(idle[1] - idle[0]), most)
+    if suspect and suspect.kind != "wait" and sign * suspect.seconds < LEAST_SHARE * abs(lost):
+        suspect = None
     old, new = (suspect.base, suspect.head) if suspect else (_ANY_HOST_WORK, _ANY_HOST_WORK)
     absent = replace(old or new or _ANY_HOST_WORK, count=0)
     base = replace(old or absent, seconds=idle[0])

@@ -15,6 +15,10 @@ class Cause:
     head: Part | None
     idle: bool = False
     """The times are those that the GPU stood idle, and the part is the host's likeliest reason."""
+    overhead: float = 0.0
+    """Of the time that the head adds, what only profiling costs."""
+    variants: int = 1
+    """How many names of one family it sums up. Its own is then what they begin with."""
 
     @property
     def part(self) -> Part:
@@ -29,7 +33,8 @@ class Cause:
     @property
     def seconds(self) -> float:
         """What the head adds to a call."""
-        return (self.head.seconds if self.head else 0) - (self.base.seconds if self.base else 0)
+        old, new = (part.seconds if part else 0 for part in (self.base, self.head))
+        return new - old - self.overhead
 
     @property
     def recounted(self) -> float:
@@ -82,6 +87,8 @@ class Explanation:
         return {
             "name": cause.part.name,
             "kind": cause.kind,
+            "base_name": cause.base.name if cause.base else None,
+            "variants": cause.variants,
             "gpu_idle": cause.idle,
             "added_seconds": cause.seconds,
             "share": cause.seconds / self.seconds,

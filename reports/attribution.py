@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from warpwatch.baselines.explanations import Cause, Explanation
-from warpwatch.profiles import Part
+from warpwatch.profiles import OTHER_CODE, Part
 from warpwatch.records import HOST
 from warpwatch.reports import wording
 from warpwatch.reports.document import (
@@ -28,6 +28,8 @@ MOST_TABLES = 6
 SYMBOL_WIDTH = 90
 SPREAD_SHARE = 0.5
 """If all parts together show this much of a change, the profile did reproduce it."""
+OVERSTATED_SHARE = 1.25
+"""Beyond it, a share is no longer the small error of a second measurement."""
 
 _NAMED_CASES = 3
 _SHOWN_VALUES = 2
@@ -42,8 +44,7 @@ def why_section(explanations: Sequence[Explanation], *, slower: bool, devices: b
     groups: dict[tuple[object, ...], list[Explanation]] = defaultdict(list)
     for each in explanations:
         if (each.seconds > 0) == slower:
-            lead = each.causes[0].part.name if each.causes else _reproduced(each)
-            groups[each.key.suite, each.device, lead].append(each)
+            groups[each.key.suite, each.device, _lead(each)].append(each)
     tables: list[Table] = []
     rest: list[Entry] = []
     for place, group in enumerate(groups.values()):
@@ -55,6 +56,16 @@ def why_section(explanations: Sequence[Explanation], *, slower: bool, devices: b
     if rest:
         tables.append(Table(rest))
     return Section(f"🔎 Why {'slower' if slower else 'faster'}", tables, folded=not slower)
+
+
+def _lead(explanation: Explanation) -> object:
+    if not explanation.causes:
+        return _reproduced(explanation)
+    part = explanation.causes[0].part
+    if part.name == OTHER_CODE:
+        return explanation.key
+    # A kernel is one piece of code, but `sleep` or a synchronisation is one only with its caller.
+    return part.name, "" if part.kind == "kernel" else part.caller
 
 
 def _subject(explanation: Explanation, devices: bool) -> Line:
@@ -74,8 +85,13 @@ def _table(group: Sequence[Explanation], subject: Line, place: int) -> Table:
         Column("Kernel" if launched else "Cause", "left"),
         *map(Column, ("Old Time", "New Time", "Launches" if launched else "Calls", "Share")),
     ]
-    share = percent(first.share, 0, signed=False)
-    return Table(entries, columns, caption=(*subject, f" {_size(first)}; {share} is explained."))
+    return Table(entries, columns, caption=(*subject, f" {_size(first)}; {_explained(first)}."))
+
+
+def _explained(explanation: Explanation) -> str:
+    if explanation.share > OVERSTATED_SHARE:
+        return f"the profile shows {explanation.share:,.1f} times that, so its shares are too high"
+    return f"{percent(explanation.share, 0, signed=False)} is explained"
 
 
 def _size(explanation: Explanation) -> str:
@@ -87,6 +103,9 @@ def _size(explanation: Explanation) -> str:
 def _remarks(group: Sequence[Explanation]) -> Iterator[tuple[Line, Line]]:
     if len(group) > 1:
         yield ("The same cause leads in",), _others(group)
+    if waited := next((c for c in group[0].causes if c.overhead and c.recounted), None):
+        wait = quantity(abs(waited.overhead / waited.recounted), "s")
+        yield ("Shares leave out",), (f"the driver's own wait, put at {wait} a launch",)
     base, head = group[0].traces
     if base and base.replace("-base.", "-head.") == head:
         base, head = base.replace("-base.", "-{base,head}."), ""
@@ -104,14 +123,17 @@ def _in_brief(group: Sequence[Explanation]) -> Line:
     also = (" (also ", *_others(group), ")") if len(group) > 1 else ()
     if first.causes:
         lead = first.causes[0]
-        share = percent(lead.seconds / first.seconds, 0, signed=False)
-        return (*also, ": ", *_cause_name(lead), f" explains {share}.")
+        share = lead.seconds / first.seconds
+        said = (
+            "leads" if share > OVERSTATED_SHARE else f"explains {percent(share, 0, signed=False)}"
+        )
+        return (*also, ": ", *_cause_name(lead), f" {said}.")
     if _reproduced(first):
-        return (*also, ": the change is spread thinly, and nothing stands out.")
+        return (*also, ": nothing stands out; the change is spread thinly, or lost in noise.")
     return (
         *also,
         ": the profile, of one process a side, does not show the change. It may lie between "
-        "the kernels, or depend on a tuner's choice or on where buffers land.",
+        "the kernels, or depend on a tuner's choice, on earlier calls or on where buffers land.",
     )
 
 
@@ -135,19 +157,27 @@ def _cells(cause: Cause, change: float) -> list[Cell]:
 def _count(part: Part | None) -> str:
     if part is None:
         return "0"
-    return ABSENT if part.count is None else f"{part.count:,g}"
+    return ABSENT if part.count is None else f"{part.count:,.1f}".removesuffix(".0")
 
 
 def _cause_name(cause: Cause) -> Line:
-    symbol = name(short_symbol(cause.part.name) if cause.kind == "kernel" else cause.part.name)
+    symbol = _symbol(cause.part)
     if cause.idle:
         return ("Host: the GPU idles ", "after " if cause.kind == "wait" else "during ", symbol)
     return ("Host: waits in ", symbol) if cause.kind == "wait" else (symbol,)
 
 
+def _symbol(part: Part) -> str:
+    return name(short_symbol(part.name) if part.kind == "kernel" else part.name)
+
+
 def _details(cause: Cause) -> Iterator[Line]:
+    if cause.variants > 1:
+        yield (f"{cause.variants:,} variants",)
     if not (cause.base and cause.head):
         yield ("appeared" if cause.head else "vanished",)
+    elif cause.base.name != cause.head.name:
+        yield ("replaces ", _symbol(cause.base))
     if cause.part.caller:
         yield ("from ", name(cause.part.caller, SYMBOL_WIDTH))
     if cause.base and cause.head:

@@ -2,11 +2,13 @@
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from warpwatch.baselines.attribution import leading_changes
 from warpwatch.baselines.results import Row
+from warpwatch.errors import WarpwatchError
 from warpwatch.records import Peaks
 from warpwatch.runners.bench import Bench
 from warpwatch.runners.python_suites.peaks import measure_peaks
@@ -18,8 +20,32 @@ from warpwatch.runners.wave import Source, Wave
 def profile_changes(
     bench: Bench, sources: Sequence[Source], rows: Sequence[Row], budget: float, out: Path
 ) -> None:
-    clear_traces(out)
-    changes = leading_changes(row for row in rows if row.confirmed) if budget else []
+    with _sparing_results(bench, "Profiling"):
+        clear_traces(out)
+        changes = leading_changes(row for row in rows if row.confirmed) if budget else []
+        _profile(bench, sources, changes, budget, out)
+
+
+def device_peaks(bench: Bench, sources: Sequence[Source]) -> Peaks | None:
+    crew = next((source.crew for source in _workers(sources)), None)
+    with _sparing_results(bench, "Measuring the device's peaks"):
+        return measure_peaks(bench, _untimed_wave(float("inf")), crew)
+    return None
+
+
+@contextmanager
+def _sparing_results(bench: Bench, step: str) -> Iterator[None]:
+    """The samples are not saved yet, and no verdict depends on these steps."""
+    try:
+        yield
+    except (WarpwatchError, OSError, MemoryError) as error:
+        reason = str(error) or "out of memory"
+        bench.ledger.note(f"{step} broke off, which changes no verdict: {reason}")
+
+
+def _profile(
+    bench: Bench, sources: Sequence[Source], changes: Sequence[Row], budget: float, out: Path
+) -> None:
     owners = {name: source for source in _workers(sources) for name in source.suite_names}
     shares: dict[WorkerSource, list[Row]] = {}
     for row in changes:
@@ -34,11 +60,6 @@ def profile_changes(
             f"Profiling stopped after {budget:g} s, with {missed} of the changes unexplained. "
             "Raise measure.profile_budget, or run those cases alone with -k."
         )
-
-
-def device_peaks(bench: Bench, sources: Sequence[Source]) -> Peaks | None:
-    crew = next((source.crew for source in _workers(sources)), None)
-    return measure_peaks(bench, _untimed_wave(float("inf")), crew)
 
 
 def _workers(sources: Sequence[Source]) -> list[WorkerSource]:

@@ -7,6 +7,9 @@ PartKind = Literal["kernel", "operator", "function", "wait"]
 """A kernel or a copy runs on the GPU. On the host, a wait is a call that blocks until the GPU is
 done, a function is Python's, and an operator is PyTorch's, the GPU runtime's or MIGraphX's."""
 
+OTHER_CODE = "code outside any operator"
+"""The part that holds whatever the host does that was not recorded."""
+
 
 @dataclass
 class Part:
@@ -24,6 +27,8 @@ class Part:
     grids: list[str] = field(default_factory=list)
     blocks: list[str] = field(default_factory=list)
     """Each of these four holds the distinct values among a kernel's launches, sorted."""
+    spread: float = 0.0
+    """Seconds by which it varies from call to call, where known."""
 
 
 @dataclass

@@ -4,7 +4,7 @@ Both sides run the head's, but tolerances and removals are the base's to tell.
 """
 
 from warpwatch.gate import Gate
-from warpwatch.records import CaseKey
+from warpwatch.records import CaseKey, SideName
 from warpwatch.runners.bench import Bench
 from warpwatch.runners.python_suites.attempts import Attempt, Caller
 from warpwatch.runners.python_suites.crew import Crew
@@ -43,6 +43,17 @@ def former_key(key: CaseKey, original: Listing, gate: Gate) -> CaseKey | None:
     if key in original:
         return key
     return {old.renamed(gate): old for old in original}.get(key)
+
+
+def rename_base_cases(listings: dict[SideName, Listing], gate: Gate) -> dict[CaseKey, str]:
+    """Where the library names the cases, one suite file gives the sides different names. Those
+    under an alias are listed as one case. Returns what the base calls each."""
+    base, head = listings.get("base", {}), listings.get("head", {})
+    names = {}
+    for old in [key for key in base if key not in head]:
+        if (present := old.renamed(gate)) in head and present not in base:
+            base[present], names[present] = base.pop(old), old.name
+    return names
 
 
 def hold_to(declared: float | None, facts: Message) -> None:

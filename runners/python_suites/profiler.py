@@ -19,7 +19,9 @@ TRACES = "traces"
 """The folder, within the results."""
 LARGEST_TRACE = 256 << 20
 KEPT_BYTES = 100 << 20
-"""Of all traces, compressed. The report job refuses an artifact of 256 MiB."""
+"""Of all traces, compressed. On GitHub they count against the project's artifact storage."""
+MOST_PYTHON_CALLS = 50_000
+"""In one call. Recording more takes minutes and gigabytes, and mostly measures itself."""
 _NAME_WIDTH = 80
 
 
@@ -34,19 +36,31 @@ class Profiler:
         caller.together(attempts, "load_profiler", lambda _: {})
         subject.set_up(caller)
         subject.call_first(caller, attempts, lambda _: {"reference": None, "list_files": False})
+        # Recording Python's functions takes time, and a graph replays none of them.
+        runs_python = figure == HOST or subject.blocks.timer != "graph"
         request = {
             "cold": any(f == figure and cache == "cold" for f, _, cache in subject.blocks.figures),
-            # Recording Python's functions takes time, and a graph replays none of them.
-            "with_python": figure == HOST or subject.blocks.timer != "graph",
+            "with_python": runs_python and self._has_few_calls(subject.key, caller),
         }
         caller.in_turn(attempts, "profile", lambda _: request)
         caller.together(attempts, "save_trace", lambda each: {"path": str(self._raw_trace(each))})
         for attempt in attempts:
             if problem := self._collect(subject.key, attempt):
                 self._bench.ledger.note(
-                    f"The {attempt.worker.side} could not be profiled, so a change is left "
-                    f"unexplained: {problem}"
+                    f"The {attempt.worker.side} could not be profiled, so the change of "
+                    f"{subject.key.name} is left unexplained: {problem}"
                 )
+
+    def _has_few_calls(self, key: CaseKey, caller: Caller) -> bool:
+        """One answer for both sides, or the functions of one would seem to have vanished."""
+        caller.in_turn(caller.going, "count_calls", lambda _: {"most": MOST_PYTHON_CALLS})
+        if all(attempt.facts["python_calls"] < MOST_PYTHON_CALLS for attempt in caller.going):
+            return True
+        self._bench.ledger.note(
+            f"The profile of {key.name} names no Python functions, as it calls "
+            f"{MOST_PYTHON_CALLS:,} or more. A smaller case would show them."
+        )
+        return False
 
     def _collect(self, key: CaseKey, attempt: Attempt) -> str:
         """Returns what went wrong, if anything did."""

@@ -17,6 +17,7 @@ from warpwatch.runners.python_suites.originals import (
     hold_to,
     list_original,
     listing_of,
+    rename_base_cases,
 )
 from warpwatch.runners.python_suites.profiler import Profiler
 from warpwatch.runners.python_suites.references import References
@@ -110,6 +111,7 @@ class WorkerSource:
         attempts = self._attempts(suite.name, self._bench.playing, wave)
         loaded = [attempt for attempt in attempts if attempt.going]
         listings = {each.worker.side: listing_of(suite.name, each.facts) for each in loaded}
+        base_names = rename_base_cases(listings, gate)
         original = self._originals.get(suite.name, {})
         keys = dict.fromkeys(key for side in reversed(listings.values()) for key in side)
         chosen = [key for key in keys if wave.wants(key)]
@@ -138,6 +140,7 @@ class WorkerSource:
                 [side for side, listing in listings.items() if key in listing],
                 autotunes,
                 References(self._bench),
+                base_names.get(key),
             )
             for key in chosen
         ]

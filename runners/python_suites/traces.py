@@ -10,15 +10,16 @@ from pathlib import PurePosixPath
 from statistics import median
 from typing import Any
 
-from warpwatch.profiles import Part, PartKind
+from warpwatch.profiles import OTHER_CODE, Part, PartKind
 from warpwatch.runners.worker.protocol import CALL_MARK
 
 Event = dict[str, Any]
 
-OTHER_CODE = "code outside any operator"
-MOST_PARTS = 150
-"""For each of the host and the device. Further ones are too short to explain anything."""
+MOST_PARTS = 400
+"""For each of the host and the device. Shorter ones are summed up, or their time would be lost."""
 
+_ROUNDING = 5e-4
+"""Microseconds. A start plus a length may miss the end by this much."""
 _ON_DEVICE = ("kernel", "gpu_memcpy", "gpu_memset")
 _RUNTIME = ("cuda_runtime", "cuda_driver")
 _ON_HOST = ("cpu_op", "python_function", *_RUNTIME)
@@ -61,7 +62,15 @@ def parts_of(trace: Event, checkout: str) -> list[Part]:
     reducer.add_device(event for event in events if event.get("cat") in _ON_DEVICE)
     parts = sorted(reducer.parts(), key=lambda part: (part.kind != "wait", -part.seconds))
     kernels = [part for part in parts if part.kind == "kernel"]
-    return kernels[:MOST_PARTS] + [part for part in parts if part.kind != "kernel"][:MOST_PARTS]
+    on_host = [part for part in parts if part.kind != "kernel"]
+    return _bounded(kernels, "kernel") + _bounded(on_host, "function")
+
+
+def _bounded(parts: list[Part], kind: PartKind) -> list[Part]:
+    if not (rest := parts[MOST_PARTS:]):
+        return parts
+    seconds, spread = sum(part.seconds for part in rest), sum(part.spread for part in rest)
+    return [*parts[:MOST_PARTS], Part(f"all shorter {kind}s", kind, seconds, spread=spread)]
 
 
 class _Reducer:
@@ -78,7 +87,7 @@ class _Reducer:
         inside: dict[int, list[Event]] = defaultdict(list)
         for event in events:
             number = bisect_right(self._starts, event["ts"]) - 1
-            if number >= 0 and _end(event) <= _end(self._calls[number]):
+            if number >= 0 and _end(event) <= _end(self._calls[number]) + _ROUNDING:
                 inside[number].append(event)
             elif event["cat"] in _RUNTIME:
                 self._launchers[_launch_id(event)] = None, ""
@@ -109,6 +118,7 @@ class _Reducer:
                     shared_memory=_distinct(tally.launches, "shared memory"),
                     grids=_shapes(tally.launches, "grid"),
                     blocks=_shapes(tally.launches, "block"),
+                    spread=_spread(tally.microseconds) / 1e6,
                 )
 
     def _add_call(self, number: int, events: Sequence[Event]) -> None:
@@ -119,7 +129,7 @@ class _Reducer:
         for event in events:
             if event["name"].startswith("nn.Module: "):
                 continue  # Its `forward` follows, and has a name that both sides share.
-            while len(stack) > 1 and stack[-1].end <= event["ts"]:
+            while len(stack) > 1 and stack[-1].end <= event["ts"] + _ROUNDING:
                 stack.pop()
             outer = stack[-1]
             end = min(_end(event), outer.end)
@@ -153,6 +163,12 @@ class _Reducer:
 def _typical(kind: PartKind, times: Sequence[float]) -> float:
     """A kernel varies both ways with its buffers' places. The host is only ever interrupted."""
     return median(times) if kind == "kernel" else sorted(times)[len(times) // 4]
+
+
+def _spread(times: Sequence[float]) -> float:
+    """Of the quicker half, so that one interrupted call among three hides no cause."""
+    ordered = sorted(times)
+    return ordered[len(times) // 2] - ordered[len(times) // 4]
 
 
 @cache

@@ -26,14 +26,17 @@ class Subject:
     sides: list[SideName]
     autotunes: bool
     references: References
+    base_name: str | None = None
+    """What the base calls it, if that is not its name."""
     blocks: Blocks | None = None
     alone: bool = False
     """Its processes do not fit in memory together."""
     graph_refusals: dict[SideName, str] = field(default_factory=dict)
 
     def set_up(self, caller: Caller) -> None:
-        case = {"suite_name": self.key.suite, "name": self.key.name, "batch": self.key.batch}
-        caller.together(caller.going, "set_up", lambda _: case)
+        case = {"suite_name": self.key.suite, "batch": self.key.batch}
+        names = {"base": self.base_name or self.key.name, "head": self.key.name}
+        caller.together(caller.going, "set_up", lambda a: {**case, "name": names[a.worker.side]})
 
     def call_first(
         self, caller: Caller, order: Sequence[Attempt], arguments: Callable[[Attempt], Message]

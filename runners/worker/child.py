@@ -168,6 +168,9 @@ class Child:
         profiling.load()
         return {}
 
+    def count_calls(self, most: int) -> Message:
+        return {"python_calls": profiling.count_calls(self._workload, most)}
+
     def profile(self, cold: bool, with_python: bool) -> Message:
         self._save_trace = profiling.record(self._workload, self._on_gpu, cold, with_python)
         return {}

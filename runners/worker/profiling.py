@@ -25,7 +25,7 @@ Save = Callable[[str], None]
 _RECORDED_SECONDS = 0.03
 _FEWEST_CALLS, _MOST_CALLS = 3, 15
 _LONG_CALL = 0.5
-"""A longer call is recorded once, and without its Python functions, which could be millions."""
+"""A longer call is recorded once."""
 _MOST_EVENTS = 200_000
 
 
@@ -36,18 +36,37 @@ def load() -> None:
             import_module("torch._inductor.config")
 
 
+def count_calls(work: Workload, most: int) -> int:
+    """The Python and built-in functions that one call runs. Counting stops at `most`."""
+    count = 0
+
+    def observe(frame: FrameType, event: str, builtin: Any) -> None:
+        nonlocal count
+        count += event in ("call", "c_call")
+        if count >= most:
+            sys.setprofile(None)
+
+    sys.setprofile(observe)
+    try:
+        work.function(*work.args)
+    finally:
+        sys.setprofile(None)
+    gpu.synchronize()
+    return count
+
+
 def record(work: Workload, on_gpu: bool, cold: bool, with_python: bool) -> Save:
     wall = timers.WallTimer(work, 1)()
     calls = max(_FEWEST_CALLS, min(_MOST_CALLS, int(_RECORDED_SECONDS / wall)))
     if wall > _LONG_CALL:
-        calls, with_python = 1, False
+        calls = 1
     copies = timers.rotation(work.args, cold, calls) if on_gpu else [work.args]
     for args in copies:
         work.function(*args)  # Fills the caches, and loads whatever kernel a new place needs.
     arguments = list(islice(cycle(copies), calls))
     if "torch" in sys.modules:
         return _with_torch(work.function, arguments, on_gpu and cold, with_python)
-    return _PythonTracer().record(work.function, arguments)
+    return _PythonTracer(with_python).record(work.function, arguments)
 
 
 def _with_torch(
@@ -72,14 +91,15 @@ def _with_torch(
 class _PythonTracer:
     """For suites without PyTorch. Its events look like those of PyTorch's own tracer."""
 
-    def __init__(self) -> None:
+    def __init__(self, with_python: bool) -> None:
+        self._observer = self._observe if with_python else None
         self._open: list[tuple[str, float]] = []
         self._spans: list[tuple[str, str, float, float]] = []
 
     def record(self, function: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> Save:
         for args in arguments:
             start = time.perf_counter()
-            sys.setprofile(self._observe)
+            sys.setprofile(self._observer)
             try:
                 function(*args)
             finally:

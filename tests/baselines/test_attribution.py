@@ -47,6 +47,94 @@ def test_a_replaced_kernel_is_shown_with_its_successor_in_both_directions():
     assert shares(fused, naive) == shares(naive, fused) == [("naive", 1.5), ("fused", -0.5)]
 
 
+def instances(milliseconds, numbers, caller=""):
+    return [replace(kernel(f"void gemm<{n}>(half*)", milliseconds), caller=caller) for n in numbers]
+
+
+def test_many_small_instances_of_one_template_count_as_one_kernel():
+    base = side(10, [*instances(0.4, range(20)), kernel("gelu", 2)])
+    head = side(12, [*instances(0.485, range(20)), kernel("gelu", 2.3)])
+
+    assert shares(base, head) == [("void gemm<…", 0.85), ("gelu", 0.15)]
+
+
+def test_one_slower_instance_keeps_its_own_name():
+    base = side(10, instances(1, range(10)))
+    head = side(12, [*instances(3, [0]), *instances(1, range(1, 10))])
+
+    assert shares(base, head) == [("void gemm<0>(half*)", 1.0)]
+
+
+def test_operators_that_share_a_template_stay_apart():
+    base, head = (
+        side(2 * ms, [*instances(ms, [0], "aten::add"), *instances(ms, [1], "aten::mul")])
+        for ms in (5, 6)
+    )
+
+    assert [share for _, share in shares(base, head)] == [0.5, 0.5]
+
+
+def test_kernels_that_only_got_new_names_do_not_crowd_out_the_cause():
+    base = side(10, [*instances(3, range(3)), kernel("gelu", 1)])
+    head = side(11, [*instances(3, range(3, 6)), kernel("gelu", 2)])
+
+    assert shares(base, head) == [("gelu", 1.0)]
+
+
+def test_causes_beyond_the_first_few_are_summed_so_that_the_share_stays_true():
+    base = side(10, [kernel(name, 1) for name in "abcdefghij"])
+    head = side(11, [kernel(name, 2.2) for name in "vwxyz"])
+
+    assert shares(base, head)[3:] == [("y", 2.2), ("11 others", -7.8)]
+
+
+def test_a_cpu_that_was_busier_under_the_heads_profile_does_not_blame_the_largest_operator():
+    def parts(factor):
+        return [host("aten::mm", 8 * factor), *(host(name, 0.2 * factor) for name in "abcdefghij")]
+
+    base, head = side(10, parts(1), "wall"), side(11, [*parts(1.2), host("sin", 1)], "wall")
+
+    assert shares(base, head) == [("sin", 1.0)]
+
+
+def test_a_part_that_moved_less_than_it_does_from_call_to_call_is_no_cause():
+    base, head = (
+        side(whole, [replace(host("mm", mm), spread=2e-3), host("sin", sin)], "wall")
+        for whole, mm, sin in ((10, 9, 1), (11, 10.5, 2))
+    )
+
+    assert shares(base, head) == [("sin", 1.0)]
+
+
+def driver(total, **operators):
+    """It adds a wait of 25 µs to each launch."""
+    parts = [host(f"gpu::{n}", ms + 0.025 * count, count) for n, (ms, count) in operators.items()]
+    return side(total, parts, None)
+
+
+def test_the_drivers_waits_count_neither_for_added_launches_nor_against_a_slower_operator():
+    base = driver(8, gemm=(7, 80), add=(1, 100))
+
+    assert shares(base, driver(9, gemm=(8, 80), add=(1, 100))) == [("gpu::gemm", 1.0)]
+    head = driver(9, gemm=(7.7, 80), add=(1, 100), contiguous=(0.3, 60))
+    assert (
+        shares(base, head) == shares(head, base) == [("gpu::gemm", 0.7), ("gpu::contiguous", 0.3)]
+    )
+
+
+def test_a_damaged_part_does_not_make_its_partner_appear():
+    base, head = side(10, [kernel("gemm", -1)]), side(12, [kernel("gemm", 2)])
+
+    assert not compare(base, head).explanations
+
+
+def test_idle_time_is_not_put_on_a_host_function_that_hardly_changed():
+    base = side(10, [kernel("gemm", 2), host("lookup", 1)], "events", host_time=10)
+    head = side(14, [kernel("gemm", 2), host("lookup", 1.01)], "events", host_time=14)
+
+    assert shares(base, head) == [("other work", 1.0)]
+
+
 def test_a_rate_is_turned_back_into_the_time_of_a_call():
     base, head = (
         [case(64e3 / ms * STEADY, unit="img/s", items=64, profile=Profile([kernel("relu", own)]))]

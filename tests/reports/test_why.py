@@ -31,6 +31,31 @@ def test_the_comment_shows_the_kernel_what_changed_in_it_and_its_share():
     assert "traces/bert-{base,head}.json.gz" in shown
 
 
+def test_a_kernel_with_new_template_arguments_is_one_row_that_compares_their_resources():
+    old, new = replace(GELU, name="gelu<128>"), replace(SLOW_GELU, name="gelu<256>")
+
+    shown = page(profiled("bert", [old], [new])).unfolded
+
+    assert "replaces gelu<128>, from aten::gelu, registers 32 → 64" in shown
+
+
+def test_a_profile_that_shows_far_more_than_the_change_claims_no_share():
+    shown = page(profiled("bert", [GELU], [replace(GELU, seconds=700e-6, count=2e6)])).unfolded
+
+    assert "the profile shows 3.0 times that" in shown
+    assert "is explained" not in shown
+    assert "2,000,000" in shown
+
+
+def test_one_built_in_function_under_two_callers_is_two_causes():
+    pairs = [
+        profiled(name, [], [Part("sleep", "function", 200e-6, 1, name)], timer="wall")
+        for name in ("poll", "retry")
+    ]
+
+    assert page(*pairs).text.count("is explained") == 2
+
+
 def test_cases_with_one_cause_share_a_table():
     shown = page(*(profiled(name, [GELU], [SLOW_GELU]) for name in ("base", "large"))).text
 

@@ -1,7 +1,8 @@
 import gzip
 import json
 
-from tests.runners.python_suites.library import Library, kernels
+from tests.runners.python_suites.library import SUITE, Library, kernels
+from warpwatch.profiles import OTHER_CODE
 
 DETOUR = """
     def detour(milliseconds):
@@ -53,6 +54,34 @@ def test_a_crash_under_the_profiler_costs_only_that_explanation(tmp_path):
     assert report.verdicts == {"first": "slower", "second": "slower", "third": "unchanged"}
     assert list(explained(library)) == ["second"]
     assert "The head could not be profiled" in report.rates
+
+
+def test_both_sides_are_recorded_alike_whatever_their_length_calls_or_name(tmp_path):
+    named = {"perf/suite.py": SUITE.replace('"third"', "kernels.NAME")}
+    base = named | kernels("NAME = 'old'", old="pass")
+    library = Library(tmp_path, base, '[aliases]\nold = "third"')
+    busy = "spend(2); [abs(0) for _ in range(50_000 * bool(sys.getprofile()))]"
+    library.write(
+        kernels("import sys; NAME = 'third'", first="spend(600)", second=busy, third="spend(2)")
+    )
+
+    report = library.run()
+
+    assert report.verdicts == dict.fromkeys(["first", "second", "third"], "slower")
+    causes = {n: [c["name"] for c in change["causes"]] for n, change in explained(library).items()}
+    spend = ["clock.py: spend"]
+    assert causes == {"first": spend, "second": [OTHER_CODE], "third": spend}
+    assert "The profile of second names no Python functions" in report.rates
+
+
+def test_a_traces_folder_that_cannot_be_cleared_loses_no_result(tmp_path):
+    library = Library(tmp_path)
+    (library.out / "traces" / "own.first-base.json.gz").mkdir(parents=True)
+
+    report = library.run("-k", "first")
+
+    assert report.verdicts == {"first": "unchanged"}
+    assert "Profiling broke off" in report.rates
 
 
 def test_profiling_stops_with_its_budget_and_says_so(tmp_path):

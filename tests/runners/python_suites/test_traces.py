@@ -8,7 +8,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from warpwatch.runners.python_suites.traces import OTHER_CODE, parts_of
+from warpwatch.profiles import OTHER_CODE
+from warpwatch.runners.python_suites.traces import MOST_PARTS, parts_of
 from warpwatch.runners.worker import peaks, profiling
 from warpwatch.runners.worker.protocol import CALL_MARK
 from warpwatch.suite import Workload
@@ -77,6 +78,20 @@ def test_one_slow_call_and_what_only_it_did_are_left_out():
 
     assert "tuning" not in parts
     assert parts["gemm"].seconds == pytest.approx(10e-6)
+
+
+def test_the_time_of_kernels_too_many_to_keep_is_not_lost():
+    count = MOST_PARTS + 50
+    parts = reduced(call(0), *(event("kernel", f"gemm<{n}>", 1, 2) for n in range(count)))
+    kernels = [part.seconds for part in parts.values() if part.kind == "kernel"]
+
+    assert (len(kernels), sum(kernels)) == (MOST_PARTS + 1, pytest.approx(count * 2e-6))
+
+
+def test_an_operator_that_starts_as_another_ends_is_not_taken_for_part_of_it():
+    parts = reduced(call(0), event("cpu_op", "mm", 0.1, 0.2), event("cpu_op", "add", 0.3, 50))
+
+    assert parts["add"].seconds == pytest.approx(50e-6)
 
 
 def test_names_lose_what_an_unrelated_edit_or_the_side_would_change():
