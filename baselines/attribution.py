@@ -15,6 +15,8 @@ from warpwatch.units import TIME, parse_unit
 MOST_CAUSES = 5
 LEAST_SHARE = 0.1
 """Of the change. One process a side differs by about this much without any cause."""
+LAUNCH_GAP = 2e-6
+"""The most that a GPU idles between two queued kernels. On an H100 it is about half of this."""
 _PLAUSIBLE = 1e15
 _ANY_HOST_WORK = Part("other work", "function", 0.0)
 
@@ -49,7 +51,7 @@ def _urgency(row: Row) -> tuple[bool, bool, bool, float]:
 def _explain(row: Row, figures: _Figures) -> Explanation | None:
     main = figures.get("")
     base, head = (_profile(main.base), _profile(main.head)) if main else (None, None)
-    if not (base and head and (times := _seconds_per_call(row))):
+    if not (base and base.parts and head and head.parts and (times := _seconds_per_call(row))):
         return None
     if not all(map(_is_plausible, [*base.parts, *head.parts])):
         return None  # Without a damaged part, its partner would seem to have appeared.
@@ -58,14 +60,18 @@ def _explain(row: Row, figures: _Figures) -> Explanation | None:
     kernels = [cause for cause in causes if cause.kind == "kernel"]
     on_host = [cause for cause in causes if cause.kind != "kernel"]
     timer = row.head and row.head.timer
-    if not kernels and timer == "wall":
+    if timer in ("graph", "events") and not all(_busy(kernels)):
+        causes = []  # The profiler did not see the device, and the host says nothing of it.
+    elif not kernels and timer == "wall":
         drift = host_drift(causes)
     elif not kernels:
         causes = without_driver_waits(causes, times)
     elif row.figure == HOST:
         causes, drift = _host_causes(on_host, kernels, change), host_drift(on_host)
     elif timer == "graph":
-        causes = kernels
+        causes = [*kernels, *_gaps(kernels, times)]
+    elif timer == "events" and not _added_wait(on_host, change) and (gaps := _gaps(kernels, times)):
+        causes = [*kernels, *gaps]
     else:
         causes = [*kernels, *_idling(on_host, kernels, times, figures.get(HOST))]
     return Explanation(
@@ -114,11 +120,26 @@ def _host_causes(on_host: Sequence[Cause], kernels: Sequence[Cause], change: flo
     return [*others, wait.costing(_sign(change) * max(0, min(left, most)))]
 
 
+def _gaps(kernels: Sequence[Cause], times: tuple[float, float]) -> list[Cause]:
+    """The time between kernels, if added launches account for its change without the host."""
+    old, new = _idle(kernels, times)
+    added = sum(cause.recounted for cause in kernels)
+    if not (added and 0 < (new - old) / added <= LAUNCH_GAP):
+        return []
+    launches = sum(cause.base.count or 0 for cause in kernels if cause.base)
+    base = Part("gaps between kernels", "kernel", old, launches)
+    return [Cause(base, replace(base, seconds=new, count=launches + added))]
+
+
+def _idle(kernels: Sequence[Cause], times: tuple[float, float]) -> list[float]:
+    return [max(0, whole - busy) for whole, busy in zip(times, _busy(kernels), strict=True)]
+
+
 def _idling(
     on_host: Sequence[Cause], kernels: Sequence[Cause], times: tuple[float, float], host: Row | None
 ) -> list[Cause]:
     """The time between kernels, as far as something on the host can account for it."""
-    idle = [max(0, whole - busy) for whole, busy in zip(times, _busy(kernels), strict=True)]
+    idle = _idle(kernels, times)
     sign = _sign(idle[1] - idle[0])
     host_times = (host and _seconds_per_call(host)) or _busy(on_host)
     if suspect := _added_wait(on_host, sign):

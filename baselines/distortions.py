@@ -8,15 +8,20 @@ from warpwatch.baselines.explanations import Cause
 
 DRIFT_PARTS = 8
 """With fewer, the changed ones could be the majority."""
+DRIFT_WEIGHT = 0.002
+"""Of a call. Shorter parts mostly show how warm the caches were."""
+WIDEST_NOISE = 0.25
+"""Of a part's time. A wider spread comes from interrupted calls, which its time leaves out."""
 _DRIVER_LAUNCH = "gpu::"
 
 
 def host_drift(causes: Sequence[Cause]) -> float:
     """How many times as long the same work took in the head's process, as on a busier CPU."""
+    least = DRIFT_WEIGHT * sum(cause.base.seconds for cause in causes if cause.base)
     ratios = [
         cause.head.seconds / cause.base.seconds
         for cause in causes
-        if cause.base and cause.head and cause.base.seconds and not cause.recounted
+        if cause.base and cause.head and cause.base.seconds > least and not cause.recounted
     ]
     return median(ratios) if len(ratios) >= DRIFT_PARTS else 1.0
 
@@ -28,8 +33,8 @@ def stands_out(cause: Cause, drift: float) -> bool:
     moved = cause.head.seconds - cause.base.seconds
     beyond = cause.head.seconds - drift * cause.base.seconds
     quicker = cause.base if moved > 0 else cause.head
-    least = max(quicker.spread, abs(drift - 1) * cause.base.seconds)
-    return moved * beyond > 0 and abs(beyond) > least
+    noise = max(quicker.spread, abs(drift - 1) * cause.base.seconds)
+    return moved * beyond > 0 and abs(beyond) > min(noise, WIDEST_NOISE * quicker.seconds)
 
 
 def without_driver_waits(causes: Sequence[Cause], times: tuple[float, float]) -> list[Cause]:

@@ -91,6 +91,8 @@ def _table(group: Sequence[Explanation], subject: Line, place: int) -> Table:
 def _explained(explanation: Explanation) -> str:
     if explanation.share > OVERSTATED_SHARE:
         return f"the profile shows {explanation.share:,.1f} times that, so its shares are too high"
+    if any(cause.overhead for cause in explanation.causes):
+        return "the shares are estimates"  # They were fitted to the change, so prove nothing.
     return f"{percent(explanation.share, 0, signed=False)} is explained"
 
 

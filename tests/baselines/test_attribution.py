@@ -106,6 +106,15 @@ def test_a_part_that_moved_less_than_it_does_from_call_to_call_is_no_cause():
     assert shares(base, head) == [("sin", 1.0)]
 
 
+def test_neither_interrupted_calls_nor_tiny_parts_hide_a_part_that_doubled():
+    def parts(ms):
+        return [replace(host("sleep", ms), spread=4e-3), *(host(n, ms / 1e3) for n in "abcdefgh")]
+
+    base, head = side(2, parts(2), "wall"), side(4, parts(4), "wall")
+
+    assert shares(base, head) == [("sleep", 1.0)]
+
+
 def driver(total, **operators):
     """It adds a wait of 25 µs to each launch."""
     parts = [host(f"gpu::{n}", ms + 0.025 * count, count) for n, (ms, count) in operators.items()]
@@ -126,6 +135,7 @@ def test_a_damaged_part_does_not_make_its_partner_appear():
     base, head = side(10, [kernel("gemm", -1)]), side(12, [kernel("gemm", 2)])
 
     assert not compare(base, head).explanations
+    assert not compare(side(10, []), head).explanations
 
 
 def test_idle_time_is_not_put_on_a_host_function_that_hardly_changed():
@@ -151,12 +161,26 @@ def test_a_profile_that_does_not_show_the_change_blames_nothing():
     assert shares(side(10, parts, "events", 1), side(12, parts, "events", 1)) == []
 
 
+def test_a_profiler_that_did_not_see_the_gpu_blames_nothing():
+    blind, head = side(10, [host("aten::mm", 1)]), side(12, [host("aten::mm", 3)])
+
+    assert shares(blind, head) == shares(blind, side(12, [kernel("gemm", 12)])) == []
+
+
 def test_an_added_synchronisation_is_put_down_to_the_host():
     base = side(10, [kernel("gemm", 9.5)], "events", host_time=4)
     head = side(12, [kernel("gemm", 9.5), wait(12)], "events", host_time=12)
 
     assert shares(base, head) == shares(head, base) == [("cudaStreamSynchronize", 1.0)]
     assert compare(base, head).explanations[0].causes[0].idle
+
+
+@pytest.mark.parametrize("timer", ["graph", "events"])
+def test_the_gaps_before_added_kernels_are_not_put_down_to_the_host(timer):
+    base = side(1, [kernel("add", 0.8, 200), host("launch", 1, 200)], timer, host_time=2)
+    head = side(1.5, [kernel("add", 1.2, 300), host("launch", 1.5, 300)], timer, host_time=3)
+
+    assert shares(base, head) == [("add", 0.8), ("gaps between kernels", 0.2)]
 
 
 def test_a_synchronisation_that_both_sides_have_does_not_take_a_kernels_blame():
@@ -194,20 +218,21 @@ def test_unchanged_cases_and_one_sided_profiles_get_no_explanation():
     assert not compare(base, [replace(head[0], profile=None)]).explanations
 
 
-NUMBERS = st.floats() | st.sampled_from([0, 1e-3, 1e308, math.inf])
+NUMBERS = st.floats(0, 9) | st.sampled_from([0, 5e-324, 1e-3, 1e14, 1e308, -1, math.inf, math.nan])
 PARTS = st.lists(
     st.builds(
         Part,
-        st.sampled_from("ab"),
+        st.sampled_from(["a", "gpu::b<1>", "gpu::b<2>"]),
         st.sampled_from(["kernel", "operator", "wait"]),
         NUMBERS,
         st.none() | NUMBERS,
+        spread=NUMBERS,
     ),
     max_size=4,
 )
 
 
-@given(PARTS, PARTS, st.sampled_from(["graph", "events"]), st.sampled_from([1, 2]))
+@given(PARTS, PARTS, st.sampled_from(["graph", "events", "wall", None]), st.sampled_from([1, 2]))
 def test_nonsense_in_a_profile_leaves_the_verdict_and_valid_json(old, new, timer, factor):
     comparison = compare(side(1, old, timer, 1), side(factor, new, timer, 2))
 

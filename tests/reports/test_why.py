@@ -47,9 +47,21 @@ def test_a_profile_that_shows_far_more_than_the_change_claims_no_share():
     assert "2,000,000" in shown
 
 
+def test_shares_that_were_fitted_to_the_drivers_total_are_called_estimates():
+    gemm, copies = (
+        Part("gpu::gemm", "operator", 1400e-6, 20),
+        Part("gpu::copy", "operator", 1e-3, 40),
+    )
+
+    shown = page(profiled("bert", [gemm], [gemm, copies], timer=None)).unfolded
+
+    assert "the shares are estimates" in shown
+    assert "the driver's own wait, put at 20.00 µs a launch" in shown
+
+
 def test_one_built_in_function_under_two_callers_is_two_causes():
     pairs = [
-        profiled(name, [], [Part("sleep", "function", 200e-6, 1, name)], timer="wall")
+        profiled(name, *([Part("sleep", "function", s, 1, name)] for s in (0, 2e-4)), timer="wall")
         for name in ("poll", "retry")
     ]
 
