@@ -11,13 +11,13 @@ from warpwatch.baselines.results import Comparison, Row, Verdict, build_failed
 from warpwatch.baselines.samples import Samples, direction, usable_samples
 from warpwatch.baselines.speed import Contest, judge_speeds
 from warpwatch.baselines.summaries import resource_changes, summarise
-from warpwatch.gate import Gate, Limits
+from warpwatch.gate import FALSE_ALARMS, Gate, Limits
 from warpwatch.records import HOST, Case, Run
 from warpwatch.units import conversion
 
 
 def compare_runs(
-    base: Run, head: Run, gate: Gate | None = None, *, alpha: float = 0.01
+    base: Run, head: Run, gate: Gate | None = None, *, alpha: float = FALSE_ALARMS
 ) -> Comparison:
     """Judge every case and check. `alpha` bounds the chance of any false red in the report."""
     gate = gate or head.gate or Gate()

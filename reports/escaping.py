@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from urllib.parse import quote
 
+from warpwatch.text import without_escapes
+
 LOG_LINES = 30
 LOG_WIDTH = 300
 
@@ -21,7 +23,6 @@ _RUNNER_COMMAND = re.compile(
     r"^( *)::(?=(\w+-\w+|debug|echo|error|(end)?group|notice|warning)\b)", re.IGNORECASE
 )
 _NUMBER = re.compile(r"\d+")
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class Code(str):
@@ -86,7 +87,7 @@ def clipped(text: str, width: int) -> str:
 
 def log_end(log: str) -> str:
     """The last lines of a log, without its colours."""
-    lines = _COLOUR.sub("", log).rstrip().splitlines()
+    lines = without_escapes(log).rstrip().splitlines()
     last = list(_without_repeats(lines))[-LOG_LINES:]
     return "\n".join(clipped(printable(line.expandtabs(4)), LOG_WIDTH) for line in last)
 

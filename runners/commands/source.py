@@ -4,20 +4,15 @@ import json
 import re
 import time
 from itertools import product
-from pathlib import Path
 
-from warpwatch.gate import Gate
 from warpwatch.records import CaseKey, SideName
+from warpwatch.runners.bench import Bench
 from warpwatch.runners.builds.side import Side
-from warpwatch.runners.builds.sides import Sides
 from warpwatch.runners.commands.entries import Entries, Labels, Wanted
 from warpwatch.runners.commands.launcher import Launcher
 from warpwatch.runners.commands.line import CommandLine
 from warpwatch.runners.commands.output import Output
 from warpwatch.runners.commands.recovery import run_the_rest
-from warpwatch.runners.devices.claim import ClaimedDevice
-from warpwatch.runners.ledger import Ledger
-from warpwatch.runners.progress import Progress
 from warpwatch.runners.wave import OUT_OF_TIME, Wave
 from warpwatch.selection import selector
 from warpwatch.settings.command_suite import CommandSuiteSettings
@@ -27,25 +22,14 @@ MAX_REPEATS = 3
 
 
 class CommandSource:
-    def __init__(
-        self,
-        suite: CommandSuiteSettings,
-        sides: Sides,
-        device: ClaimedDevice,
-        ledger: Ledger,
-        progress: Progress,
-        logs: Path,
-        gate: Gate,
-    ) -> None:
-        self._suite = suite
-        self._device = device
-        self._ledger = ledger
-        self._progress = progress
-        self._gate = gate
-        self._sides = {name: side for name, side in sides.by_name.items() if not side.build.error}
+    def __init__(self, suite: CommandSuiteSettings, bench: Bench) -> None:
+        sides = bench.sides
+        self._suite, self._gate = suite, bench.gate
+        self._device, self._ledger, self._progress = bench.device, bench.ledger, bench.progress
+        self._sides = {name: sides.by_name[name] for name in bench.playing}
         self._other_suites = [each.name for each in sides.settings.suite if each.name != suite.name]
-        self._launcher = Launcher(suite, device, sides.scratch, logs)
-        self._entries = Entries(ledger, self._present)
+        self._launcher = Launcher(suite, bench.device, sides.scratch, bench.logs)
+        self._entries = Entries(bench.ledger, self._present)
         self._chosen: list[CommandLine] | None = None
 
     def prepare(self, wave: Wave) -> None:

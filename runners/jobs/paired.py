@@ -145,15 +145,7 @@ def _sources(bench: Bench) -> Iterator[Source]:
     # Commands come last, since one that only checks may run far past the budget.
     for suite in suites:
         if isinstance(suite, CommandSuiteSettings):
-            yield CommandSource(
-                suite,
-                bench.sides,
-                bench.device,
-                bench.ledger,
-                bench.progress,
-                bench.logs,
-                bench.gate,
-            )
+            yield CommandSource(suite, bench)
 
 
 def _list_removed_suites(bench: Bench, request: Request) -> None:
