@@ -198,13 +198,15 @@ def _difference(what: str, old: Sequence[object], new: Sequence[object]) -> Line
     """A kernel's launches may differ among themselves, so only the values that changed count."""
     if not old or not new or old == new:
         return ()
-    before = [value for value in old if value not in new] or old
-    after = [value for value in new if value not in old] or new
+    before = [value for value in old if value not in new]
+    after = [value for value in new if value not in old]
+    if not (before and after):
+        return (f"{what} {'also' if after else 'no longer'} {_few(before or after)}",)
     return (f"{what} {_few(before)} → {_few(after)}",)
 
 
 def _few(values: Sequence[object]) -> str:
-    shown = "/".join(clipped(str(value), 24) for value in values[:_SHOWN_VALUES])
+    shown = " or ".join(clipped(str(value), 24) for value in values[:_SHOWN_VALUES])
     more = len(values) - _SHOWN_VALUES
     return f"{shown} and {counted(more, 'other')}" if more > 0 else shown
 

@@ -68,6 +68,13 @@ def test_one_built_in_function_under_two_callers_is_two_causes():
     assert page(*pairs).text.count("is explained") == 2
 
 
+def test_launches_of_a_further_size_are_not_shown_as_replacing_the_others():
+    more = replace(GELU, seconds=290e-6, grids=["8", "16", *GELU.grids])
+
+    assert "grid also 8 or 16" in page(profiled("bert", [GELU], [more])).text
+    assert "grid no longer 8 or 16" in page(profiled("bert", [more], [GELU], (1200, 1000))).text
+
+
 def test_cases_with_one_cause_share_a_table():
     shown = page(*(profiled(name, [GELU], [SLOW_GELU]) for name in ("base", "large"))).text
 
