@@ -2,10 +2,10 @@ PYTHON ?= python3
 # The version that the tests run with. Override it for another build, such as ROCm's.
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
-INSTALL ?= $(BIN)/pip install --no-compile
+INSTALL ?= $(BIN)/pip install
 TOOLS := .venv/with-test,lint
 
-# Modules are compiled when first imported: most of PyTorch's never are, and the rest very often.
+# uv compiles no modules as it installs, and the tests import the same ones very often.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint
