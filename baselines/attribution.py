@@ -25,7 +25,7 @@ _Figures = Mapping[str, Row]
 
 def leading_changes(rows: Iterable[Row]) -> list[Row]:
     """The one row to explain for each changed case. Slower ones come first, then larger ones."""
-    changed = [row for row in rows if row.verdict in (Verdict.SLOWER, Verdict.FASTER)]
+    changed = [row for row in rows if row.changed]
     leading: dict[tuple[CaseKey, str | None], Row] = {}
     for row in sorted(changed, key=_urgency):
         leading.setdefault((row.key, row.device), row)
