@@ -10,7 +10,7 @@ from warpwatch.baselines.pairing import by_family, joined, paired
 from warpwatch.baselines.results import Row, Verdict
 from warpwatch.profiles import Part, Profile
 from warpwatch.records import HOST, Case, CaseKey
-from warpwatch.units import TIME, parse_unit
+from warpwatch.units import seconds_per_call
 
 MOST_CAUSES = 5
 LEAST_SHARE = 0.1
@@ -51,7 +51,7 @@ def _urgency(row: Row) -> tuple[bool, bool, bool, float]:
 def _explain(row: Row, figures: _Figures) -> Explanation | None:
     main = figures.get("")
     base, head = (_profile(main.base), _profile(main.head)) if main else (None, None)
-    if not (base and base.parts and head and head.parts and (times := _seconds_per_call(row))):
+    if not (base and base.parts and head and head.parts and (times := _call_times(row))):
         return None
     if not all(map(_is_plausible, [*base.parts, *head.parts])):
         return None  # Without a damaged part, its partner would seem to have appeared.
@@ -141,7 +141,7 @@ def _idling(
     """The time between kernels, as far as something on the host can account for it."""
     idle = _idle(kernels, times)
     sign = _sign(idle[1] - idle[0])
-    host_times = (host and _seconds_per_call(host)) or _busy(on_host)
+    host_times = (host and _call_times(host)) or _busy(on_host)
     if suspect := _added_wait(on_host, sign):
         most = max(host_times)  # After a wait, all of the host's work can show.
     else:
@@ -170,15 +170,11 @@ def _busy(causes: Sequence[Cause]) -> tuple[float, float]:
     )
 
 
-def _seconds_per_call(row: Row) -> tuple[float, float] | None:
+def _call_times(row: Row) -> tuple[float, float] | None:
     """On the base and on the head, as the timed runs have it."""
     if not (row.base and row.base_value and row.change and row.change > -1):
         return None
-    unit = parse_unit(row.unit)
-    if unit.dimension == TIME:
-        base = row.base_value * unit.scale
-    else:
-        base = (row.base.items or 0) / row.base_value
+    base = seconds_per_call(row.base_value, row.unit, row.base.items) or 0.0
     head = base / (1 + row.change)
     return (base, head) if 1 / _PLAUSIBLE < abs(head - base) < _PLAUSIBLE else None
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from warpwatch.baselines.results import Efficiency, Limit, Row
 from warpwatch.records import HOST, Case, Device, Peaks
-from warpwatch.units import TIME, conversion, parse_unit
+from warpwatch.units import conversion, parse_unit, seconds_per_call
 
 FLOOR_BAND = 3.0
 """The floor's kernel does next to nothing. On an H100, real tiny ones take up to this many times
@@ -98,12 +98,8 @@ def _work(case: Case | None, value: float | None, unit: str) -> _Work | None:
     value = _usable((value or 0) * (conversion(unit, case.unit) or 0))
     if not (value and (moved or flops)):
         return None
-    parsed = parse_unit(case.unit)
-    if parsed.dimension == TIME:
-        seconds = value * parsed.scale
-    elif case.items:
-        seconds = case.items / value
-    else:
+    if (seconds := seconds_per_call(value, case.unit, case.items)) is None:
+        parsed = parse_unit(case.unit)
         counted = {"byte/s": moved, "flop/s": flops, "op/s": flops}.get(parsed.dimension, 0)
         seconds = counted / (value * parsed.scale)
     return _Work(case, moved, flops, seconds) if _usable(seconds) else None

@@ -73,6 +73,14 @@ def conversion(source: str, target: str) -> float | None:
     return old.scale / new.scale if old.dimension == new.dimension else None
 
 
+def seconds_per_call(value: float, unit: str, items: float | None) -> float | None:
+    """From a time, or from a rate whose `items` a call are known."""
+    parsed = parse_unit(unit)
+    if parsed.dimension == TIME:
+        return value * parsed.scale
+    return items / value if items else None
+
+
 def _seconds(name: str) -> float | None:
     if len(name) > 3:
         name = name.removesuffix("s")
