@@ -107,7 +107,7 @@ class Child:
         return {
             "bytes": work.bytes,
             "flops": work.flops,
-            "precision": self._case.precision or arithmetic_of(work.args),
+            "precision": (self._case.precision or arithmetic_of(work.args)) if work.flops else None,
             "items": work.items,
             "unit": work.unit,
             "metrics": work.metrics,
