@@ -3,6 +3,7 @@ import select
 import signal
 import subprocess
 import time
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import psutil
@@ -163,9 +164,9 @@ def test_loading_code_from_outside_the_sides_own_build_is_refused(library):
     assert "helper.py: the head loaded this file" in result.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_leaves_no_worker(library, number):
-    library.commit(kernels(first="record(os.getppid()); time.sleep(600)"))
+@contextmanager
+def _run_under_way(library):
+    """`warpwatch run`, once the library has written to its journal."""
     env = {**os.environ, **library.env}
     with subprocess.Popen(
         [*WARPWATCH, "run"], cwd=library.path, env=env, stderr=subprocess.PIPE, text=True
@@ -173,6 +174,13 @@ def test_a_signal_leaves_no_worker(library, number):
         while not library.entries():
             assert process.poll() is None
             time.sleep(0.05)
+        yield process
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_no_worker(library, number):
+    library.commit(kernels(first="record(os.getppid()); time.sleep(600)"))
+    with _run_under_way(library) as process:
         family = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(number)
         errors = process.communicate()[1]
@@ -190,13 +198,7 @@ def test_a_signal_leaves_no_worker(library, number):
 def test_an_interrupt_during_the_slow_imports_leaves_no_parent(library):
     slow = "import clock, time; clock.record(); time.sleep(600)"
     library.commit({"torch.py": slow, "perf/suite.py": "import torch"})
-    env = {**os.environ, **library.env}
-    with subprocess.Popen(
-        [*WARPWATCH, "run"], cwd=library.path, env=env, stderr=subprocess.PIPE, text=True
-    ) as process:
-        while not library.entries():
-            assert process.poll() is None
-            time.sleep(0.05)
+    with _run_under_way(library) as process:
         importer = psutil.Process(int(library.entries()[0][0]))
         process.send_signal(signal.SIGINT)
         errors = process.communicate()[1]
