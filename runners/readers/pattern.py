@@ -44,6 +44,7 @@ class PatternReader:
             for title in ("value", *accuracy.titles)
         }
         results = Results(document)
+        results.notes += accuracy.notes
         for row, groups in enumerate(matches):
             _enter(results, groups, {title: each[row] for title, each in numbers.items()}, accuracy)
         return results.run()

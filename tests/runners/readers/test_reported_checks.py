@@ -177,3 +177,9 @@ def test_a_samples_tables_own_columns_are_checked_only_if_named(checked, titles)
     assert not unasked.checks
     assert ("--error-column" in "".join(unasked.notes)) == ("rmse" in titles)
     assert (check.status, check.error) == ("failed", 0.5)
+
+
+def test_a_tolerance_without_an_error_is_pointed_out(checked):
+    [note] = checked("tolerance", "0.01").notes
+
+    assert "'tolerance' has no effect" in note
