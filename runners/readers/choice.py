@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def reader_of(suite: "CommandSuiteSettings") -> Reader | None:
     reader = _named_in(suite)
     told = suite.statuses or suite.error_column
-    return _WithAccuracy(suite.statuses, suite.error_column, reader) if told else reader
+    return WithAccuracy(suite.statuses, suite.error_column, reader) if told else reader
 
 
 def reader_from_options(
@@ -51,8 +51,8 @@ def reader_from_options(
         chosen.tell = tell
     if settings:
         error_column = error_column or settings.error_column
-        return _SuiteReader(settings, _WithAccuracy(settings.statuses, error_column, chosen))
-    return _WithAccuracy({}, error_column, chosen) if error_column else chosen
+        return _SuiteReader(settings, WithAccuracy(settings.statuses, error_column, chosen))
+    return WithAccuracy({}, error_column, chosen) if error_column else chosen
 
 
 def _command_suite(config: Path, name: str) -> "CommandSuiteSettings":
@@ -88,15 +88,19 @@ def _chosen(
 
 
 @dataclass(frozen=True)
-class _WithAccuracy:
+class WithAccuracy:
     statuses: Mapping[str, CheckStatus]
     error_column: str | None
     reader: Reader | None
 
+    def told(self, document: Document) -> Document:
+        return replace(document, statuses=self.statuses, error_column=self.error_column)
+
     def read(self, document: Document) -> Run:
-        told = replace(document, statuses=self.statuses, error_column=self.error_column)
-        run, title = read_document(told, self.reader), self.error_column
-        if title and not (run.checks and title.lower() in told.lowered):
+        run = read_document(self.told(document), self.reader)
+        title = self.error_column
+        titles = self.reader.groups if isinstance(self.reader, PatternReader) else document.lowered
+        if title and not (run.checks and title.lower() in titles):
             raise document.error(f"no column of errors is titled {title!r}. Check its spelling.")
         return run
 

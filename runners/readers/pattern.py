@@ -24,6 +24,7 @@ class PatternReader:
 
     def __init__(self, pattern: str) -> None:
         self._pattern = re.compile(pattern)
+        self.groups = [name.lower() for name in self._pattern.groupindex]
         self.tell: Callable[[str], None] | None = None
         """Is given an account of the lines, for someone who is trying the pattern out."""
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from warpwatch.records import SideName
@@ -21,4 +22,4 @@ def sections(document: Document) -> Iterator[tuple[SideName, Document]]:
     for heading, following in pairwise([*_HEADING.finditer(document.content), None]):
         if heading:
             text = document.content[heading.end() : following.start() if following else None]
-            yield "base" if heading["base"] else "head", Document(document.source, text)
+            yield "base" if heading["base"] else "head", replace(document, content=text)

@@ -11,6 +11,8 @@ from typing import cast
 from warpwatch.errors import WarpwatchError
 from warpwatch.numerals import parse_count
 from warpwatch.records import HOST, Case, Check, Metric, Run, SideName
+from warpwatch.runners.readers.accuracy_columns import is_tolerance
+from warpwatch.runners.readers.choice import WithAccuracy
 from warpwatch.runners.readers.document import Document
 from warpwatch.runners.readers.files import read_document
 from warpwatch.runners.readers.registry import Reader, reader_named
@@ -77,6 +79,8 @@ def read_pair(
     """The base and the head. `unit` is for the figures to which the table gives none."""
     document = Document.from_file(Path(path))
     document.refuse_empty()
+    if isinstance(reader, WithAccuracy):
+        document, reader = reader.told(document), reader.reader
     reader = reader_named(reader) if isinstance(reader, str) else reader or TABLE
     if not isinstance(reader, TableReader):
         raise document.error(
@@ -84,6 +88,7 @@ def read_pair(
             "suite applies. Leave that option out, or give two files: BASE HEAD."
         )
     found = reader.tables(document)
+    _require_error_column(document, found)
     tables = [_Sided(table, _pairs(table, reader)) for table in found]
     if not (reader.value_columns or any(each.pairs for each in tables)):
         if runs := _under_headings(document, None if reader is TABLE else reader, unit):
@@ -105,6 +110,15 @@ def read_pair(
     return base, head
 
 
+def _require_error_column(document: Document, tables: list[ReadTable]) -> None:
+    title, columns = document.error_column, [c for table in tables for c in table.columns]
+    if title and not (title.lower() in document.lowered and any(is_tolerance(c.text) for c in columns)):
+        raise document.error(
+            f"--error-column needs a column titled {title!r} and one of tolerances. "
+            "To compare the sides' errors, give two files: BASE HEAD."
+        )
+
+
 def _runs(
     document: Document, tables: list[_Sided], reader: TableReader, unit: str | None
 ) -> tuple[Run, Run]:
@@ -114,8 +128,10 @@ def _runs(
     for each, suite in zip(tables, _suites(document, tables), strict=True):
         head.notes += each.table.notes()
         each.table.read_numbers()
+        judge = Judge(each.table, each.table.having(Role.METRIC))
+        head.notes += judge.accuracy.notes
         for pair in each.pairs:
-            head.checks += _wrong_rows(each, pair, suite)
+            head.checks += _wrong_rows(each, pair, suite, judge)
             if not (reader.value_columns or (pair.base.title.side and pair.head.title.side)):
                 head.notes.append(_GUESSED.format(document.source, pair.base.text, pair.head.text))
             for run, column in zip((base, head), pair, strict=True):
@@ -193,7 +209,7 @@ def _set_roles(each: _Sided, *, named: bool) -> None:
         elif column.role is Role.UNIT or (named and column.role is Role.NAME):
             continue
         elif is_gain(column) or (
-            column.title.is_accuracy and column.title.side != "base" and column not in leading
+            table.is_accuracy(column) and column.title.side != "base" and column not in leading
         ):
             column.role = Role.METRIC
         elif column.role in (Role.RESULT, Role.METRIC) or (leading and place > first):
@@ -230,9 +246,8 @@ def _suites(document: Document, tables: list[_Sided]) -> list[str]:
     return [f"table {number}" for number in range(1, len(tables) + 1)]
 
 
-def _wrong_rows(each: _Sided, pair: ColumnPair, suite: str) -> Iterator[Check]:
+def _wrong_rows(each: _Sided, pair: ColumnPair, suite: str, judge: Judge) -> Iterator[Check]:
     """An error or status that is given once is the head's, and its gain must not be praised."""
-    judge = Judge(each.table, each.table.having(Role.METRIC))
     for row in range(len(each.table.names)):
         check = judge.check(name := each.name(pair, row), row)
         said = {

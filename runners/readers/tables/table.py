@@ -47,12 +47,17 @@ class ReadTable:
     @property
     def has_checks(self) -> bool:
         """Whether it is worth reading even without a time."""
-        chosen = (self.document.error_column or "").lower()
         return any(
-            (each.numbers and (each.title.is_accuracy or each.text.lower() == chosen != ""))
+            (each.numbers and self.is_accuracy(each))
             or (each.role is Role.STATUS and each.holds_verdicts)
             for each in self.columns
         )
+
+    def is_accuracy(self, column: ReadColumn) -> bool:
+        """By its title, or because the user says so."""
+        chosen = self.document.error_column
+        named = chosen and f" {column.text}".lower().endswith(f" {chosen}".lower())
+        return column.title.is_accuracy or bool(named)
 
     @cached_property
     def names(self) -> list[str]:

@@ -1,7 +1,9 @@
+import json
 import math
 
 import pytest
 
+from tests.support import warpwatch
 from warpwatch.baselines.comparison import compare_runs
 from warpwatch.errors import WarpwatchError
 from warpwatch.records import Case, Metric, Run
@@ -136,3 +138,13 @@ def test_a_row_that_failed_on_both_sides_does_not_end_the_table(pair):
     text = "| Test | Old Rate | New Rate |\n|--|--|--|\n| a | error | error |\n| b | 10 | 5 |\n"
     verdicts = {row.key.name: row.verdict for row in compare_runs(*pair(text)).rows}
     assert verdicts == {"a": "failed", "b": "slower"}
+
+
+def test_the_error_of_a_table_with_both_sides_can_be_named(tmp_path):
+    path = tmp_path / "f"
+    path.write_text("op,old ms,new ms,distance,tol\na,2.5,1.5,0.5,0.01\nb,2.5,1.5,0.001,0.01\n")
+    named = warpwatch("compare", path, "--error-column", "distance", "--format", "json")
+    wrong = [(row["name"], row["verdict"]) for row in json.loads(named.stdout)["accuracy"]]
+    assert wrong == [("a", "new_failure")]
+    assert "'tol' has no effect" in "".join(read_pair(path)[1].notes)
+    assert "titled 'typo'" in warpwatch("compare", path, "--error-column", "typo").stderr
