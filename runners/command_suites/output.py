@@ -15,12 +15,11 @@ from warpwatch.runners.readers.registry import Reader
 from warpwatch.runners.readers.tools.pytest_benchmark import failed_tests
 
 _SETTINGS = {
-    "--name-column": "name_columns",
-    "--value-column": "value_columns",
-    "--error-column": "error_column",
-    **{f"--{name}": name for name in ("unit", "reader", "pattern")},
+    f"--{name.replace('_', '-').removesuffix('s')}": f"the suite's {name}"
+    for name in ("name_columns", "value_columns", "error_column", "unit", "reader", "pattern")
 }
-_OPTION = re.compile(f"(?<!warpwatch read )(?:{'|'.join(_SETTINGS)})")
+_OPTION = re.compile(rf"(?<!\w)'[^']*'|`[^`]*`|{'|'.join(_SETTINGS)}")
+"""What is quoted, such as a case's name or a command, stays as it is."""
 
 
 @dataclass
@@ -86,7 +85,7 @@ def read_output(finished: Finished, files: ResultFiles | None, reader: Reader | 
 
 def _with_settings(message: str) -> str:
     """Readers advise the options of `warpwatch read`. A suite has a setting for each."""
-    return _OPTION.sub(lambda option: f"the suite's {_SETTINGS[option[0]]}", message)
+    return _OPTION.sub(lambda found: _SETTINGS.get(found[0], found[0]), message)
 
 
 def _cases_on_console(finished: Finished, files: ResultFiles | None) -> list[Case]:

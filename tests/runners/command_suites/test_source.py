@@ -346,11 +346,11 @@ def test_a_slow_tail_in_the_printed_samples_is_red(job):
 
 
 def test_advice_about_a_table_names_settings_and_a_wrong_row_keeps_its_time(job):
-    table = "op,foo,ms,rel_err,tol\na,1.37,5,{},0.01\n"
+    table = "op,foo --unit,ms,rel_err,tol\na,1.37,5,{},0.01\n"
     job.commit('command = "cat t"', {"t": table.format(0.001)}, {"t": table.format(0.5)}).run()
 
     assert (job.accuracy, job.rows["a"].wrong) == ({"a": "new_failure"}, True)
     assert job.verdicts["a"] != "failed"
-    [note] = [note for note in job.head.notes if "'foo'" in note]
+    [note] = [note for note in job.head.notes if "'foo --unit'" in note]
     assert "name_columns" in note
-    assert "--" not in note
+    assert note.count("--") == 1
