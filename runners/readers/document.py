@@ -27,12 +27,19 @@ class Document(Text):
     """What the tool's own status words mean, where a suite tells."""
     error_column: str | None = field(default=None, compare=False)
     """The title of the errors to check, where the user tells."""
+    notes: list[str] = field(default_factory=list, init=False, compare=False)
+    """What `json` left unread."""
 
     @cached_property
     def json(self) -> Any:
         """The first JSON object or list of objects, which may follow a banner, or None."""
         start = _JSON_START.search(self.content)
-        return self._parse(start.end())[0] if start else None
+        if not start:
+            return None
+        value, end = self._parse(start.end())
+        if _JSON_START.search(self.content[end:]):
+            self.notes.append(f"{self.source}: read only its first JSON. Give each run a file.")
+        return value
 
     @cached_property
     def ends(self) -> "Document":

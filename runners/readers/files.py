@@ -64,6 +64,7 @@ def read_document(document: Document, reader: str | Reader | None = None) -> Run
     # A run of our own may be empty, as when its build failed or its shard had no case.
     if not (run.cases or run.checks or reader is reader_named("warpwatch")):
         raise document.error("the file holds no results. Check that the benchmark ran to its end.")
+    run.notes += document.notes
     return run
 
 

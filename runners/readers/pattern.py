@@ -44,7 +44,7 @@ class PatternReader:
             title: document.numbers([groups.get(title, "nan") for groups in matches])
             for title in ("value", *accuracy.titles)
         }
-        results = Results(document)
+        results = Results(document, repeats=True)
         results.notes += accuracy.notes
         for row, groups in enumerate(matches):
             _enter(results, groups, {title: each[row] for title, each in numbers.items()}, accuracy)

@@ -16,6 +16,10 @@ MAX_CASES = 250_000
 """At half a second each, measuring these once would take a day and a half."""
 CLASH_RATIO = 10
 """Results further apart than this are two benchmarks with one name, where nothing else tells."""
+_POOLED = (
+    "it holds several runs, whose figures are pooled as samples. "
+    "If they are a before and an after, give them to `warpwatch compare` as two files."
+)
 
 
 def number(value: Any) -> float:
@@ -46,11 +50,14 @@ def implied_flops(gigaflops_a_second: object, microseconds: object) -> float | N
 class Results:
     """A name that comes again adds samples to its case, or an attempt to its check."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, *, repeats: bool = False) -> None:
         self._document = document
+        self.repeats = repeats
+        """Whether one run gives a case several times. If not, a repeat shows another run."""
         self._cases: dict[tuple[str, int | None, str | None], Case] = {}
         self._checks: dict[tuple[str, str, int | None], Check] = {}
         self._missing: list[str] = []
+        self._pooled = False
         self.notes: list[str] = []
         self.device: str | None = None
         """Of the cases that are entered next."""
@@ -70,6 +77,8 @@ class Results:
         case = self.case(name, batch)
         if not case.values:
             case.unit, case.metrics = unit, {**(metrics or {}), **case.metrics}
+        elif not self.repeats:
+            self._pooled = True
         factor = 1.0 if unit == case.unit else conversion(unit, case.unit)
         if factor is None:
             raise self._document.clash(name)
@@ -129,7 +138,8 @@ class Results:
             elif case.values and case.skipped:
                 case.skipped, case.reason = False, ""
         cases, checks = list(self._cases.values()), list(self._checks.values())
-        return Run(cases, checks, notes=self.notes, missing=self._missing)
+        notes = [*self.notes, *[f"{self._document.source}: {_POOLED}"] * self._pooled]
+        return Run(cases, checks, notes=notes, missing=self._missing)
 
     def case(self, name: str, batch: int | None = None) -> Case:
         if not isinstance(name, str) or not name:

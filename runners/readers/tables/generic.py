@@ -31,7 +31,7 @@ class TableReader:
         )
 
     def read(self, document: Document) -> Run:
-        tables, results = self.tables(document), Results(document)
+        tables, results = self.tables(document), Results(document, repeats=True)
         for table in [] if self.value_columns else tables:
             _keep_head(table, results)
         judged = [table for table in tables if table.judged or table.has_checks]

@@ -42,6 +42,8 @@ class Layout:
     """Whether rows may end early."""
     distinct: bool = False
     """Whether each row of a table is another case, even if the tool prints one name for two."""
+    trace: bool = False
+    """Whether each launch has a row, so that only a second header shows a second run."""
 
     def detect(self, document: Document) -> bool:
         ends = document.ends
@@ -51,7 +53,6 @@ class Layout:
         return self.read_grids(document, self.grids(document))
 
     def read_grids(self, document: Document, found: Iterable[Grid]) -> Run:
-        results = Results(document)
         tables = [
             ReadTable(document, grid, self.columns(grid), known=True, distinct=self.distinct)
             for grid in found
@@ -61,6 +62,7 @@ class Layout:
             raise document.error(
                 f"the tool's table holds no times, only {titles}. Have it time the kernels."
             )
+        results = Results(document, repeats=self.trace and len(tables) < 2)
         enter_tables(results, tables)
         return results.run()
 

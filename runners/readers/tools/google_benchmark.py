@@ -152,5 +152,6 @@ def _enter(results: Results, name: str, group: list[PrintedRow]) -> None:
         for statistic in ("median", "mean", "stddev")
         if statistic in aggregates
     }
-    for unit, entries in groupby(samples or [typical], key=attrgetter("unit")):
-        results.add(name, [entry.time for entry in entries], unit, metrics).label = label
+    samples = samples or [typical]
+    times = [entry.time * (conversion(entry.unit, samples[0].unit) or 1) for entry in samples]
+    results.add(name, times, samples[0].unit, metrics).label = label

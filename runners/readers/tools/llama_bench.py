@@ -29,16 +29,17 @@ def detect(document: Document) -> bool:
 
 def read(document: Document) -> Run:
     results = Results(document)
-    tests: dict[tuple[str, _Settings], tuple[Row, list[object]]] = {}
+    tests: dict[tuple[str, _Settings], tuple[Row, list[list[object]]]] = {}
     for row in _rows(document, results):
-        _, speeds = tests.setdefault((_name(row), _settings(row)), (row, []))
-        speeds += row.get("samples_ts") or [row["avg_ts"]]
+        _, runs = tests.setdefault((_name(row), _settings(row)), (row, []))
+        runs.append(row.get("samples_ts") or [row["avg_ts"]])
         results.expect(len(tests))
     names = distinct_names((name, dict(settings)) for name, settings in tests)
-    for name, (row, speeds) in zip(names, tests.values(), strict=True):
+    for name, (row, runs) in zip(names, tests.values(), strict=True):
         metrics = {key: metric(row[key], unit) for key, unit in _UNITS.items() if row.get(key)}
-        case = results.add(name, speeds, "tokens/s", metrics)
-        case.device = str(row.get("gpu_info") or "") or None
+        for speeds in runs:
+            case = results.add(name, speeds, "tokens/s", metrics)
+            case.device = str(row.get("gpu_info") or "") or None
     return results.run()
 
 

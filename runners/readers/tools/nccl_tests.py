@@ -23,6 +23,7 @@ def read(document: Document) -> Run:
         if started := re.search(r"# Collective test starting: (\S+)", line):
             collective = started[1].removesuffix("_perf")
         elif header := _HEADER.search(line):
+            results.repeats = not titles  # Small sizes are rounded down to one size.
             titles = ["time", *re.split(r" +(?:cpu)?time ", header[1])[0].split()]
             has_root = " root " in line
         elif titles and (problem := _PROBLEM.match(line)):

@@ -25,9 +25,8 @@ def read(document: Document) -> Run:
         if "average" in first_run and figures.keys() & {"average", "session creation"}:
             break
         first_run |= figures
-    averages = filter(None, map(_AVERAGE.search, document.lines_with("Average ")))
-    if times := [average[1] for average in averages]:
-        results.add("onnxruntime_perf_test", times, "ms", first_run)
+    for average in filter(None, map(_AVERAGE.search, document.lines_with("Average "))):
+        results.add("onnxruntime_perf_test", [average[1]], "ms", first_run)
     return results.run()
 
 

@@ -91,7 +91,7 @@ _NSYS = Layout(
 )
 NSYS = Layouts(
     replace(_NSYS, marks=["total time", r"time ?\(%\)", r"(avg|average)( \(.*\))?"], distinct=True),
-    replace(_NSYS, marks=["corrid", r"duration ?\(.*\)", "name"]),
+    replace(_NSYS, marks=["corrid", r"duration ?\(.*\)", "name"], trace=True),
     replace(_NSYS, marks=["kavg", "kernel name"], values=["kavg"], distinct=True),
 )
 
@@ -99,6 +99,7 @@ _NCU = Layout(
     values=[r"duration|.*_duration\.(sum|avg)", _NCU_TIME],
     names="kernel name",
     roles={Role.TIE_BREAK: "grid size"},
+    trace=True,
 )
 NCU = Layouts(
     replace(_NCU, marks=["metric value", "kernel name"], reshape=_ncu_details, ragged=True),
@@ -123,7 +124,7 @@ ROCPROF = Layouts(
         distinct=True,
     ),
     *(
-        replace(_ROCPROF, marks=[*marks, *_ROCPROF_CLOCK], reshape=_with_durations)
+        replace(_ROCPROF, marks=[*marks, *_ROCPROF_CLOCK], reshape=_with_durations, trace=True)
         for marks in (["kernel", "kernel_?name"], ["_timestamp", "function|direction"])
     ),
 )

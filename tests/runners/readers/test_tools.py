@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import suppress
 
 import pytest
 from click.testing import CliRunner
@@ -284,3 +285,17 @@ def test_a_wrong_direction_of_a_convolution_fails_alone(read):
     assert [bool(case.failures) for case in run.cases[:3]] == [False, True, False]
     assert run.cases[0].solution == "107/ConvAsm"
     assert (run.checks[1].status, run.checks[1].metrics["error"].value) == ("failed", 0.5)
+
+
+REPEATING = {"samples", "table", "ncu console", "trtexec before 7"}
+"""Nothing marks the start of their runs."""
+
+
+@pytest.mark.parametrize("name", sorted(EXAMPLES.keys() - REPEATING))
+def test_two_runs_in_one_file_are_never_taken_for_one_in_silence(read, name):
+    text = "run,problem-sizes\n" * (name == "tensile") + EXAMPLES[name].text
+    once = read(text)
+    assert "several runs" not in "".join(once.notes)
+    with suppress(WarpwatchError):  # Some formats list each benchmark once.
+        notes = "".join(read(f"{text}\n{text}").notes)
+        assert re.search("several runs|only its first JSON", notes) or not once.cases

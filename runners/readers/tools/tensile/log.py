@@ -49,7 +49,7 @@ def detect(document: Document) -> bool:
 
 
 def read(document: Document) -> Run:
-    results = Results(document)
+    results = Results(document, repeats=document.content.count("problem-sizes") < 2)
     problems: dict[_Problem, dict[str, _Solution]] = defaultdict(dict)
     row = None
     for problem, row in _rows(document):
@@ -119,7 +119,8 @@ def _enter(results: Results, name: str, solutions: dict[str, _Solution], unit: s
             valid[key] = solution
     if valid:
         best = min(valid, key=lambda key: median(valid[key].times))
-        case = results.add(name, valid[best].times, "us", metrics(valid[best]))
+        for time in valid[best].times:
+            case = results.add(name, [time], "us", metrics(valid[best]))
         case.solution, case.timer = best, _TIMER
         if unit != PER_CU:
             case.flops = implied_flops(valid[best].rate, valid[best].times[0])
