@@ -82,7 +82,11 @@ class AccuracyColumns:
 
 
 def accuracy_columns(
-    document: Document, titles: Sequence[str], *, has_status: bool, meant: str = ""
+    document: Document,
+    titles: Sequence[str],
+    has_status: bool,
+    meant: str = "",
+    advice: str = "Name the error with --error-column",
 ) -> AccuracyColumns:
     """`meant` is the title that the format itself gives to errors."""
     wanted = rf"(.* )?{re.escape(document.error_column)}" if document.error_column else meant
@@ -109,7 +113,7 @@ def accuracy_columns(
         note = f"the sides are compared by {errors[0]!r}, and not by {others[0]!r}"
     elif idle:
         note = f"{idle[0]!r} may be the spread of a time, so it is not checked"
-    notes = [f"{document.source}: {note}. Name the error with --error-column."] if note else []
+    notes = [f"{document.source}: {note}. {advice}."] if note else []
     return AccuracyColumns(
         document, [e for e in errors if e not in others], limits, doubtful, notes
     )

@@ -99,8 +99,7 @@ class WithAccuracy:
     def read(self, document: Document) -> Run:
         run = read_document(self.told(document), self.reader)
         title = self.error_column
-        titles = self.reader.groups if isinstance(self.reader, PatternReader) else document.lowered
-        if title and not (run.checks and title.lower() in titles):
+        if title and not (run.checks and title.lower() in document.lowered):
             raise document.error(f"no column of errors is titled {title!r}. Check its spelling.")
         return run
 

@@ -24,7 +24,6 @@ class PatternReader:
 
     def __init__(self, pattern: str) -> None:
         self._pattern = re.compile(pattern)
-        self.groups = [name.lower() for name in self._pattern.groupindex]
         self.tell: Callable[[str], None] | None = None
         """Is given an account of the lines, for someone who is trying the pattern out."""
 
@@ -39,7 +38,8 @@ class PatternReader:
             )
         titles = [title for title in self._pattern.groupindex if title not in _MEANINGFUL]
         has_status = "status" in self._pattern.groupindex
-        accuracy = accuracy_columns(document, titles, has_status=has_status, meant="error")
+        advice = "Name the error's group `error`"
+        accuracy = accuracy_columns(document, titles, has_status, "error", advice)
         numbers = {
             title: document.numbers([groups.get(title, "nan") for groups in matches])
             for title in ("value", *accuracy.titles)

@@ -112,7 +112,9 @@ def read_pair(
 
 def _require_error_column(document: Document, tables: list[ReadTable]) -> None:
     title, columns = document.error_column, [c for table in tables for c in table.columns]
-    if title and not (title.lower() in document.lowered and any(is_tolerance(c.text) for c in columns)):
+    if title and not (
+        title.lower() in document.lowered and any(is_tolerance(c.text) for c in columns)
+    ):
         raise document.error(
             f"--error-column needs a column titled {title!r} and one of tolerances. "
             "To compare the sides' errors, give two files: BASE HEAD."

@@ -143,7 +143,7 @@ def test_errors_and_tolerances_are_known_by_their_usual_titles(checked, titles, 
         ("err", "0.5", "err"),
     ],
 )
-@pytest.mark.parametrize("checked", [TABLE, "pattern"], indirect=True)
+@pytest.mark.parametrize("checked", [TABLE], indirect=True)
 def test_an_error_in_doubt_is_pointed_out_and_can_be_named(checked, titles, cells, named):
     run = checked(titles, cells, error_column=named)
 
