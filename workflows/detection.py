@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from warpwatch.workflows.discovery.found import DetectedProject, is_vendored, text_of
+from warpwatch.workflows.discovery.make_and_meson import make_project, meson_project
 from warpwatch.workflows.discovery.programs import cmake_project
 from warpwatch.workflows.discovery.pytest_files import pytest_suites
 from warpwatch.workflows.discovery.scripts import script_suites
@@ -54,22 +55,15 @@ def detect_project(folder: Path, files: Sequence[str]) -> DetectedProject:
 def _build(
     folder: Path, files: Sequence[str], packaging: str, *, has_python_suites: bool
 ) -> DetectedProject:
-    cmake = cmake_project(folder, files)
+    native = cmake_project(folder, files) or meson_project(folder, files)
     # A pyproject.toml may only configure tools, as in many C++ projects.
     is_package = re.search(r"^\[(build-system|project)\]", packaging, re.MULTILINE)
-    only_bindings = cmake and cmake.suites and not has_python_suites
+    only_bindings = native and native.suites and not has_python_suites
     if (is_package or (folder / "setup.py").is_file()) and not only_bindings:
         # Without isolation, an extension is built against the PyTorch that it will run with.
         isolation = "--no-build-isolation " if "torch" in packaging else ""
         return DetectedProject("pip", f"pip install {isolation}-e .")
-    if cmake:
-        return cmake
-    if (folder / "meson.build").is_file():
-        command = "meson setup build --buildtype release && meson compile -C build"
-        return DetectedProject("Meson", command)
-    if any((folder / name).is_file() for name in ("Makefile", "makefile", "GNUmakefile")):
-        return DetectedProject("Make", "make -j $(nproc)")
-    return DetectedProject("", "")
+    return native or make_project(folder) or DetectedProject("", "")
 
 
 def shows_gpu(root: Path, files: Iterable[str]) -> bool:

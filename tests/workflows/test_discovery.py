@@ -285,3 +285,44 @@ def test_a_file_whose_name_toml_cannot_hold_is_passed_over(tmp_path):
     for name in names:
         (tmp_path / name).write_text(DO_BENCH)
     assert [suite.name for suite in detect_project(tmp_path, names).suites] == ["bench é"]
+
+
+MAKEFILE = """
+BENCH_FLAGS := -O2
+all: ; false
+bench-upload: ; false
+bench.o: bench.c
+perf-report: ; false
+{}
+"""
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "bench: bench.o",
+        "crc_bench: bench.c\n\tcc $< \\\n\t  -o $@",
+        "bench: timer\n\t./timer\ntimer: bench.c ; cc $< -o $@",
+    ],
+)
+def test_a_makefiles_benchmark_builds_and_runs(repo, init, rules):
+    for tool in ("make", "cc"):
+        program(tool)
+    source = '#include <stdio.h>\nint main(void) { puts("timed"); }'
+    repo.write({"Makefile": MAKEFILE.format(rules), "bench.c": source})
+    init()
+    settings = load_settings(CONFIG)
+    subprocess.run(settings.build.command, shell=True, check=True)
+    [suite] = settings.suite
+    assert subprocess.check_output(suite.command, shell=True) == b"timed\n"
+    assert with_offers().keys() - {suite.name} >= {"perf-report"}
+    assert "upload" not in CONFIG.read_text()
+
+
+def test_mesons_benchmarks_are_switched_on_and_run_by_meson(repo, init):
+    options = "option('benchmarks', type: 'feature')\noption('docs', type: 'boolean')"
+    repo.write({"meson.build": "", "b/meson.build": "benchmark('a', a)", "meson.options": options})
+    init()
+    settings = load_settings(CONFIG)
+    assert re.findall(r"-D\S+", settings.build.command) == ["-Dbenchmarks=enabled"]
+    assert settings.suite[0].command.startswith("meson test -C build --benchmark")

@@ -7,6 +7,7 @@ from pathlib import Path
 LONGEST_SOURCE = 1 << 20
 """Characters. What lies beyond is generated."""
 
+ADD_PATTERN = "Add a pattern if its output is not read."
 BENCH_WORD = re.compile(r"bench|perf(?!ect|ile|orate)", re.IGNORECASE)
 _VENDORED = re.compile(
     r"(^|/)(\.\w+|third.?party|3rd.?party|extern(al)?s?|vendor(ed)?|_?deps|submodules|site-packages)/",

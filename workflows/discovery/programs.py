@@ -10,7 +10,13 @@ from pathlib import Path
 from warpwatch.units import SIZE, parse_unit
 from warpwatch.workflows.discovery.cmake_syntax import Command
 from warpwatch.workflows.discovery.cmake_targets import Configuration, Program
-from warpwatch.workflows.discovery.found import BENCH_WORD, DetectedProject, DetectedSuite, text_of
+from warpwatch.workflows.discovery.found import (
+    ADD_PATTERN,
+    BENCH_WORD,
+    DetectedProject,
+    DetectedSuite,
+    text_of,
+)
 
 MOST_PROGRAMS = 8
 MOST_OPTIONS = 12
@@ -170,7 +176,7 @@ class _Finder:
             if not suite.ready and (pattern := _guessed_pattern(code)):
                 suite.table["pattern"], suite.advice = pattern, _GUESSED
             elif not suite.ready:
-                suite.advice = "Add a pattern if its output is not read."
+                suite.advice = ADD_PATTERN
             has_arguments = bool(words)
         else:
             return None
