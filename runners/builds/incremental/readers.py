@@ -19,6 +19,9 @@ _UNFOLLOWED_USE = re.compile(
     r'\s*\((?:"(?:\\.|[^"\\])*+"|[^)"])*+',
     re.IGNORECASE | re.DOTALL,
 )
+_COMPUTED_EMBED = re.compile(rb'\.incbin(?!\s*(\\?")[^"\\]+\1)|#\s*embed\s+[A-Z_]')
+"""It gives no whole name, so it may read any file."""
+_NO_BYTECODE = re.compile(r"(?i:python\S*)(\s+-\w+)*\s+-[a-zA-Z]*B|(?i:dont_?write_?bytecode)")
 _REPORTED = re.compile(rb"#\s*(include|embed)")
 _WORD = re.compile(r"[\w.+-]+")
 _OUTPUT_SUFFIXES = (".csv", ".diff", ".html", ".json", ".out", ".patch", ".tsv", ".txt")
@@ -33,7 +36,9 @@ class Readers:
         names = {PurePosixPath(path).name.encode(errors="replace") for path in edits}
         files = (self._root / path for path in self._sources if names and is_compiled(path))
         for text in map(Path.read_bytes, filter(Path.is_file, files)):
-            if any(name in text for name in names):
+            if (b"incbin" in text or b"embed " in text) and _COMPUTED_EMBED.search(text):
+                yield from ((PurePosixPath(path).name, False) for path in edits)
+            elif any(name in text for name in names):
                 for directive, name in _DIRECTIVE.findall(text):
                     yield name.decode(errors="replace"), bool(_REPORTED.match(directive))
 
@@ -52,9 +57,17 @@ class Readers:
     @cached_property
     def unfollowed(self) -> set[str]:
         """The words in compilers' options, and in what CMake probes or reads, and may keep."""
-        texts = map(self._text, filter(is_build_file, self._sources))
-        uses = (use for text in texts for use in _UNFOLLOWED_USE.findall(text))
+        uses = (use for text in self._build_files for use in _UNFOLLOWED_USE.findall(text))
         return {word for use in uses for word in _WORD.findall(use)}
+
+    @cached_property
+    def hides_imports(self) -> bool:
+        """Whether Python is told to leave no bytecode, which would tell the modules that it ran."""
+        return any(map(_NO_BYTECODE.search, (self._command, *self._build_files)))
+
+    @cached_property
+    def _build_files(self) -> list[str]:
+        return list(map(self._text, filter(is_build_file, self._sources)))
 
     def could_read(self, path: str) -> bool:
         """False for a file such as a run's results, unless the build names or globs it."""

@@ -112,6 +112,7 @@ class KeptTree:
                 followed &= name not in readers.unfollowed
             else:
                 run_by_build = name in readers.named or path in record.imported
+                run_by_build |= readers.hides_imports
                 followed = (path.endswith(".py") or path in self._workload) and not run_by_build
             if not followed:
                 return f"the build may not follow an edit of {path}"

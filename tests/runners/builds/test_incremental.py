@@ -145,6 +145,7 @@ ONCE = "test -e made || "
         ("sed -i s/^/x/ tool.py; grep -v xx tool.py && cp gemm.c made", "gemm.c"),
         (ONCE + "python tool.py > made", "tool.py"),
         (ONCE + "python -c 'import tool' > made", "tool.py"),
+        (ONCE + "python -B -m tool > made", "tool.py"),
         ("mkdir -p lib; cp -n *.py lib; cat lib/* > made", "tool.py"),
         (ONCE + "cat *.yaml > made", "tiles.yaml"),
     ],

@@ -43,6 +43,7 @@ def make(rules):
 CASES = {
     "embedded as text": (cmake("", EMBEDS % "t.cu"), "t.cu", "first"),
     "embedded prose": (cmake("", EMBEDS % "t.md"), "t.md", "first"),
+    "embedded by a computed name": (cmake("", EMBEDS % 't" ".cu'), "t.cu", "first"),
     "generated": (cmake(GENERATOR, '#define text other\n#include "t.h"'), "t.h", TEXT),
     "linked": (cmake(LINKS_SOURCE, "", MAKEFILES), "t.c", TEXT),
     "probed": (cmake(PROBE, CHOOSES), "t.h", "enum { first };"),
