@@ -18,7 +18,7 @@ def detect(document: Document) -> bool:
 
 def read(document: Document) -> Run:
     results = Results(document)
-    collective, titles, has_root = "", [], False
+    collective, titles, has_root = "", list[str](), False
     for line in document.lines():
         if started := re.search(r"# Collective test starting: (\S+)", line):
             collective = started[1].removesuffix("_perf")
