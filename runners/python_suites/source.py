@@ -18,6 +18,7 @@ from warpwatch.runners.python_suites.checking.probing import Prober, sittings_fo
 from warpwatch.runners.python_suites.checking.references import References
 from warpwatch.runners.python_suites.checking.sanitizer import Sanitizer
 from warpwatch.runners.python_suites.crew import Crew
+from warpwatch.runners.python_suites.lineups import ALONE, CRAMPED, Lineup, lineups_by_crowding
 from warpwatch.runners.python_suites.originals import (
     Listing,
     base_keys,
@@ -36,6 +37,7 @@ _EMPTY = "the suite {}, which declares no case; decorate a function with @suite.
 _CHECKED = "checked"
 """A task of its own: a resumed job checks again what it had timed and not yet probed."""
 _IDLE_TOLERANCE = "Some cases of {} have a tolerance, which has no effect without a reference."
+_NO_CHECKS = "{} leaves no memory for any check but that of its first call."
 _LOST_BASELINE = (
     "the head's suite does not declare this case when the base runs it; "
     "if it needs a new helper module, list that in the suite's files"
@@ -78,26 +80,20 @@ class WorkerSource:
         subjects = [s for s in self._subjects if wave.number == 0 or wave.wants(s.key)]
         subjects = [s for s in subjects if not bookmark.has_finished((s.key, _CHECKED), wave)]
         if subjects and not wave.out_of_time:
-            self._bench.progress.stage(wave.title(", ".join(self.suite_names)), len(subjects))
             names = {subject.key.suite for subject in subjects}
             self.crew.preload = self._preloads([s for s in self._suites if s.name in names])
             self.crew.start_parents([wave.number], wave.processes)
-            self.crew.wait_for_parents()
         tried: dict[Subject, list[Attempt]] = {}
         try:
-            for subject in subjects:
-                if wave.out_of_time:
-                    for side in subject.sides:
-                        self._bench.ledger.add_unmeasured(side, subject.key, OUT_OF_TIME)
-                else:
-                    self._bench.progress.step(subject.key.name)
-                    tried[subject] = self._try(subject, wave)
-                    self._record(subject, tried[subject], wave)
+            while waiting := [subject for subject in subjects if subject not in tried]:
+                for subject, attempts in self._try_smallest(waiting, wave):
+                    tried[subject] = attempts
+                    self._record(subject, attempts, wave)
             self._probe(tried, wave)
         finally:  # An interrupted run keeps the checks of what it has timed.
             for subject, attempts in tried.items():
                 self._record_checks(subject, attempts)
-        for subject in tried:
+        for subject in filter(tried.get, tried):
             bookmark.finish((subject.key, _CHECKED), wave)
         self.crew.dismiss()
         if wave.number == 0:
@@ -112,8 +108,9 @@ class WorkerSource:
             row = waiting.pop(0)
             subject = subjects[row.key]
             self._bench.progress.step(row.key.name)
-            for sides in [[side] for side in subject.sides] if subject.alone else [subject.sides]:
-                if subject.alone:
+            alone = subject.crowding == ALONE
+            for sides in [[side] for side in subject.sides] if alone else [subject.sides]:
+                if alone:
                     self.crew.dismiss()
                 profiler.profile(subject, row.figure, self._revisit(subject, sides, wave))
         self.crew.dismiss()
@@ -267,49 +264,53 @@ class WorkerSource:
             spec.lenient = side == "base" and suite.name in self._originals
         return Load(spec)
 
-    def _try(self, subject: Subject, wave: Wave) -> list[Attempt]:
+    def _try_smallest(
+        self, waiting: Sequence[Subject], wave: Wave
+    ) -> Iterator[tuple[Subject, list[Attempt]]]:
+        """The cases that need the least room, less those that must start again."""
+        level = min(subject.crowding for subject in waiting)
+        lineups = lineups_by_crowding(self._bench.playing, wave.processes)[level]
+        due: dict[Subject, list[Attempt]] = {s: [] for s in waiting if s.crowding == level}
+        self._bench.progress.stage(wave.title(", ".join(self.suite_names)), len(due) * len(lineups))
+        self.crew.wait_for_parents()
+        for lineup in lineups:
+            if level:
+                self.crew.dismiss()
+            for subject, attempts in [*due.items()]:
+                self._bench.progress.step(subject.key.name)
+                if not (wave.out_of_time or self._try(subject, lineup, attempts, wave)):
+                    del due[subject]
+                elif lineup is lineups[-1]:
+                    self._note_shortages(subject, attempts)
+                    yield subject, attempts
+
+    def _try(self, subject: Subject, lineup: Lineup, attempts: list[Attempt], wave: Wave) -> bool:
+        """Adds to the attempts. False if they are void, and the case must start again."""
+        hung = {each.worker.side for each in attempts if each.failure and each.failure.hung}
+        sides = [side for side in lineup if side in subject.sides and side not in hung]
+        new = self._attempts(subject.key.suite, sides, wave, next(iter(lineup.values())))
+        attempts += new
         try:
-            attempts = (
-                self._alone(subject, wave) if subject.alone else self._together(subject, wave)
-            )
+            Trial(subject, new, wave, self._bench, lambda: self.crew.size).run()
         except TimerChanged:
-            return self._try(subject, wave)
-        cramped = any(a.failure and a.failure.out_of_memory for a in attempts)
-        if cramped and subject.alone and subject.held_to is not None and wave.number == 0:
+            return False
+        cramped = any(each.failure and each.failure.out_of_memory for each in new)
+        if cramped or subject.crowding == ALONE:
+            self.crew.dismiss()
+        if cramped and subject.crowding < ALONE:
+            subject.crowding += 1
+        elif cramped and subject.held_to is not None and wave.number == 0:
             subject.held_to, subject.blocks = None, None
-            attempts = self._try(subject, wave)
-            if not any(attempt.failure for attempt in attempts):
-                self._bench.ledger.note(
-                    f"{subject.key.name} leaves no memory for any check but that of its first call."
-                )
-        elif cramped and not subject.alone:
-            subject.alone = True
-            attempts = self._try(subject, wave)
-            if not any(attempt.failure for attempt in attempts):
-                self._bench.ledger.note(
-                    "Some cases did not fit in memory several times over, so their processes ran "
-                    "one after another, which is slower and noisier."
-                )
-        return attempts
+        else:
+            return True
+        return False
 
-    def _together(self, subject: Subject, wave: Wave) -> list[Attempt]:
-        attempts = self._attempts(subject.key.suite, subject.sides, wave)
-        Trial(subject, attempts, wave, self._bench, lambda: self.crew.size).run()
-        return attempts
-
-    def _alone(self, subject: Subject, wave: Wave) -> list[Attempt]:
-        """Base, head, head, base, and so on, with the whole device for each."""
-        attempts: list[Attempt] = []
-        for slot in range(wave.processes):
-            for side in subject.sides[:: -1 if slot % 2 else 1]:
-                if not any(
-                    a.worker.side == side and a.failure and a.failure.hung for a in attempts
-                ):
-                    self.crew.dismiss()
-                    attempts += self._attempts(subject.key.suite, [side], wave, [slot])
-                    Trial(subject, attempts[-1:], wave, self._bench, lambda: 1).run()
-        self.crew.dismiss()
-        return attempts
+    def _note_shortages(self, subject: Subject, attempts: list[Attempt]) -> None:
+        ledger = self._bench.ledger
+        for side in set(subject.sides) - {attempt.worker.side for attempt in attempts}:
+            ledger.add_unmeasured(side, subject.key, OUT_OF_TIME)
+        if subject.crowding and not any(attempt.failure for attempt in attempts):
+            ledger.note(_NO_CHECKS.format(subject.key.name) if subject.held_to is None else CRAMPED)
 
     def _record(self, subject: Subject, attempts: list[Attempt], wave: Wave) -> None:
         self._bench.bookmark.remember(subject.key, subject.blocks)
@@ -317,7 +318,8 @@ class WorkerSource:
             self._record_attempt(attempt, subject.key, subject, wave)
         subject.references.review(attempts)
         subject.skipped = any(each.skipped for each in attempts if each.worker.side == "head")
-        self._bench.bookmark.finish(subject.key, wave)
+        if attempts:
+            self._bench.bookmark.finish(subject.key, wave)
 
     def _probe(self, tried: dict[Subject, list[Attempt]], wave: Wave) -> None:
         sittings = [
@@ -330,7 +332,7 @@ class WorkerSource:
             prober = Prober(
                 self._bench,
                 wave,
-                lambda suite, side, slot: self._attempts(suite, [side], wave, [slot])[0],
+                lambda suite, side, slots: self._attempts(suite, [side], wave, slots),
                 self.crew.dismiss,
             )
             sides = self._bench.sides

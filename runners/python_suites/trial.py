@@ -39,8 +39,8 @@ class Subject:
     base_name: str | None = None
     """What the base calls it, if that is not its name."""
     blocks: Blocks | None = None
-    alone: bool = False
-    """Its processes do not fit in memory together."""
+    crowding: int = 0
+    """Which of `lineups_by_crowding` it needs. Above 0, its processes do not all fit in memory."""
     graph_refusals: dict[SideName, str] = field(default_factory=dict)
     triton: dict[SideName, set[m.TritonKernel]] = field(default_factory=dict)
     skipped: bool = False
@@ -182,7 +182,7 @@ class Trial:
             return blocks
         self._subject.graph_refusals = {a.worker.side: why for a, why in refusing.items()}
         self._subject.blocks = blocks.without_graph()
-        if self._subject.alone or not all(attempt.worker.alive for attempt in refusing):
+        if self._subject.crowding or not all(attempt.worker.alive for attempt in refusing):
             raise TimerChanged
         return self._arm(self._subject.blocks)
 

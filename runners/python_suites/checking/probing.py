@@ -9,7 +9,10 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
+
+from more_itertools import map_reduce
 
 from warpwatch.records import SideName
 from warpwatch.runners.measuring.bench import Bench
@@ -24,8 +27,8 @@ PROBE_TIMEOUT = 120
 CRASHES_ALLOWED = 2
 """A probe that ends so many of the base's processes is dropped for that function's cases."""
 
-Starting = Callable[[str, SideName, int], Attempt]
-"""An attempt in the given slot, with the given suite loaded."""
+Starting = Callable[[str, SideName, Sequence[int]], list[Attempt]]
+"""An attempt in each of the given slots, with the given suite loaded."""
 
 
 @dataclass(eq=False)
@@ -85,8 +88,8 @@ class Prober:
         self._deadline = started + budget
         heads = sum(sitting.side == "head" for sitting in sittings)
         self._bench.progress.stage("Probing with other inputs", heads)
-        self._alone = [sitting for sitting in sittings if sitting.subject.alone]
-        self._work_through([s for s in sittings if not s.subject.alone], self._wave.processes)
+        self._alone = [sitting for sitting in sittings if sitting.subject.crowding]
+        self._work_through([s for s in sittings if not s.subject.crowding], self._wave.processes)
         while self._alone:
             self._dismiss()
             self._work_through([self._alone.pop(0)], lanes=1)
@@ -131,7 +134,13 @@ class Prober:
         sitting.waiting = []
 
     def _step(self, seats: dict[tuple[SideName, int], Sitting], alone: bool) -> None:
-        asked = {self._start(s.subject.key.suite, *seat): s for seat, s in seats.items()}
+        asked: dict[Attempt, Sitting] = {}
+        slots = map_reduce(
+            seats, lambda seat: (seats[seat].subject.key.suite, seat[0]), itemgetter(1)
+        )
+        for (suite, side), own in slots.items():  # New processes start faster together.
+            sittings = (seats[side, slot] for slot in own)
+            asked.update(zip(self._start(suite, side, own), sittings, strict=True))
         timeout = min(
             PROBE_TIMEOUT, max((s.subject.suite.timeout for s in seats.values()), default=0)
         )

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -15,12 +15,13 @@ from warpwatch.runners.measuring.wave import OUT_OF_TIME, Wave
 from warpwatch.runners.python_suites.attempts import Attempt, Caller
 from warpwatch.runners.python_suites.blocks import Blocks
 from warpwatch.runners.python_suites.checking.references import References
+from warpwatch.runners.python_suites.lineups import ALONE, CRAMPED, Lineup, lineups_by_crowding
 from warpwatch.runners.python_suites.profiler import Profiler
 from warpwatch.runners.python_suites.scripts.agreement import Agreement
 from warpwatch.runners.python_suites.scripts.census import Census
 from warpwatch.runners.python_suites.scripts.rivals import hear, is_rival
 from warpwatch.runners.python_suites.scripts.specs import script_spec
-from warpwatch.runners.python_suites.scripts.tour import Knowledge, Lineup, OutOfMemory, Tour
+from warpwatch.runners.python_suites.scripts.tour import Knowledge, OutOfMemory, Tour
 from warpwatch.runners.python_suites.source import WorkerSource
 from warpwatch.runners.python_suites.specs import WorkerSuite
 from warpwatch.runners.python_suites.trial import Subject, TimerChanged, Trial
@@ -30,10 +31,6 @@ from warpwatch.settings.python_suite import ScriptSuiteSettings
 
 _COMPILING_SECONDS, _SLOW_STARTS, _CORES_TO_REHEARSE = 1.5, 3, 8
 """After so many first calls this slow, the other cases will have much to compile too."""
-_CRAMPED = (
-    "Some cases did not fit in memory several times over, so fewer processes ran at a time, "
-    "which is slower."
-)
 
 
 class ScriptSource(WorkerSource):
@@ -51,8 +48,6 @@ class ScriptSource(WorkerSource):
         self._rivals: list[str] = []
         self._slow_starts, self._rehearsed, self._passed_over = 0, False, False
         self._revisiting: Tour | None = None
-        self._crowding: dict[str, int] = {}
-        """For cases that found no room: how many steps down `_lineups` they went."""
 
     def measure(self, wave: Wave) -> None:
         self._revisiting = None
@@ -102,7 +97,7 @@ class ScriptSource(WorkerSource):
     def _measure(self, names: list[str] | None, wave: Wave) -> None:
         """Without `names`, whatever the script turns out to hold."""
         self._finished = dict.fromkeys(n for n in self._met if n not in (names or ()))
-        for level, lineups in enumerate(self._lineups(wave)):
+        for level, lineups in enumerate(lineups_by_crowding(self._bench.playing, wave.processes)):
             self._tried = {}
             try:
                 for lineup in lineups:
@@ -110,18 +105,18 @@ class ScriptSource(WorkerSource):
             except OutOfMemory:
                 self.crew.dismiss()
             else:
-                for name in [n for n in self._tried if self._crowding[n] <= level]:
+                for name in [n for n in self._tried if self._fits(n, level)]:
                     self._record_case(name, wave)  # The last lineup's side does not have it.
                 if self._met.keys() <= self._finished.keys():
                     return
-            self._bench.ledger.note(_CRAMPED)
+            self._bench.ledger.note(CRAMPED)
 
     def _go_through(
         self, names: list[str] | None, lineup: Lineup, level: int, last: bool, wave: Wave
     ) -> None:
         tour = self._tour(lineup, [*(self._finished if names is None else self._met)], wave)
         for name in tour.discover() if names is None else names:
-            fits = name not in self._finished and self._crowding.get(name, 0) <= level
+            fits = name not in self._finished and self._fits(name, level)
             if fits and self._visit(name, tour, level, wave) and last:
                 self._record_case(name, wave)
             if self._should_rehearse(wave) and not level:
@@ -139,19 +134,16 @@ class ScriptSource(WorkerSource):
         self._rehearsed = True
         return len(os.sched_getaffinity(0)) >= _CORES_TO_REHEARSE and not self._suite.autotunes
 
-    def _lineups(self, wave: Wave) -> Iterator[list[Lineup]]:
-        """All processes at once; then a pair at a time; then base, head, head, base and so on."""
-        sides, slots = self._bench.playing, range(wave.processes)
-        yield [dict.fromkeys(sides, slots)]
-        yield [dict.fromkeys(sides, (slot,)) for slot in slots]
-        yield [{side: [slot]} for slot in slots for side in sides[:: -1 if slot % 2 else 1]]
+    def _fits(self, name: str, level: int) -> bool:
+        subject = self._met.get(name)
+        return not subject or subject.crowding <= level
 
     def _visit(self, name: str, tour: Tour, level: int, wave: Wave) -> bool:
         """False if the case needs more room."""
         if not (subject := self._subject(name, wave)) or wave.out_of_time:
             return True
         self._bench.progress.step(name)
-        self._crowding[name], subject.alone = level, level > 0
+        subject.crowding = level
         earlier = self._tried.setdefault(name, [])
         if self._bench.bookmark.has_finished(subject.key, wave):
             return True
@@ -161,8 +153,8 @@ class ScriptSource(WorkerSource):
             earlier.clear()
             return self._visit(name, tour, level, wave)
         earlier += attempts
-        if level < 2 and any(a.failure and a.failure.out_of_memory for a in attempts):
-            self._crowding[name] = level + 1
+        if level < ALONE and any(a.failure and a.failure.out_of_memory for a in attempts):
+            subject.crowding += 1
             self._agreements[subject].forget()
             return False
         for side, known in self._known.items():
@@ -190,7 +182,9 @@ class ScriptSource(WorkerSource):
             attempts, checking = [attempts[-1]], False
             attempts[0].rival = True
         elif checking:
-            agreement.check({a.worker: each for a, each in seen.items()}, base_leaves=level == 2)
+            agreement.check(
+                {a.worker: each for a, each in seen.items()}, base_leaves=level == ALONE
+            )
         for attempt in attempts:
             attempt.abandoned |= attempt.going and not attempt.worker.alive
         Trial(subject, attempts, wave, self._bench, lambda: self.crew.size).run()

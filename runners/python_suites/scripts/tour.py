@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from warpwatch.records import SideName
 from warpwatch.runners.python_suites.attempts import Attempt, Caller
 from warpwatch.runners.python_suites.channel import Failure, Worker, stop_workers
+from warpwatch.runners.python_suites.lineups import Lineup
 from warpwatch.runners.worker.scripts.messages import Seek
-
-Lineup = Mapping[SideName, Sequence[int]]
-"""The slots of each side's processes."""
 
 _MOST_MISSES = 2
 """A side whose script ends in an error before this many cases in a row is given up."""

@@ -1,3 +1,4 @@
+import json
 import os
 import select
 import signal
@@ -110,8 +111,33 @@ def test_sides_that_do_not_fit_together_run_in_turn(tmp_path):
 
     assert report.verdicts == {"first": "slower"}
     sides = list(dict(library.entries()).values())
-    assert sides[1:5] == ["base", "head", "head", "base"]
-    assert "one after another" in report.rates
+    assert sides[2:6] == ["base", "head", "head", "base"]
+    assert "fewer processes ran at a time" in report.rates
+
+
+def test_cases_that_fit_twice_share_one_pair_of_processes_at_a_time(tmp_path):
+    top = f"""
+        import fcntl, functools
+        @functools.cache
+        def allocate():
+            for half in "ab":
+                memory = open({str(tmp_path)!r} + "/memory-" + half, "w")
+                try:
+                    fcntl.flock(memory, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    return memory
+                except OSError:
+                    pass
+            raise RuntimeError("CUDA out of memory")
+    """
+    library = Library(tmp_path, kernels(top, first="allocate()", second="allocate()"))
+    library.commit(kernels(top, first="allocate(); spend(1)", second="allocate(); spend(1)"))
+
+    report = library.run("-k", "first or second")
+
+    assert report.verdicts == {"first": "slower", "second": "slower"}
+    first, second = json.loads((library.out / "head.json").read_text())["cases"]
+    assert set(first["processes"]) == set(second["processes"])
+    assert "fewer processes ran at a time" in report.rates
 
 
 def test_a_head_that_cannot_be_imported_fails_every_case(library):
