@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
 from .. import buffers
-from ..arrays import dtype_name
+from ..arrays import dtype_name, on_host, promoted
 
 _SAMPLE, _LONGEST_ROW, _CORNER = 256, 1 << 18, 8
 _NEARLY = 0.01
@@ -20,29 +19,30 @@ def structure_of(array: Any) -> set[str]:
         return set()
     matrix = array[(-1,) * (array.ndim - 2)] if array.ndim > 1 else array[None]
     height, length = matrix.shape
-    rows = matrix[-max(2, _SAMPLE // length) :, :_LONGEST_ROW].tolist()
-    values = {value for row in rows for value in row}
-    if length < 3 or len(values) < 2:
+    rows = promoted(on_host(matrix[-max(2, _SAMPLE // length) :, :_LONGEST_ROW]))
+    if length < 3 or not rows.min() < rows.max():
         return set()
-    found = set(_of_rows(rows, values, buffers.is_float(array)))
+    found = set(_of_rows(rows, buffers.is_float(array)))
     if height == length:
         found.update(_of_square(matrix[-_CORNER:, -_CORNER:].tolist()))
     return found
 
 
-def _of_rows(rows: list[list[float]], values: set[float], is_float: bool) -> Iterator[str]:
+def _of_rows(rows: Any, is_float: bool) -> Iterator[str]:
+    low, high, length = rows.min(), rows.max(), rows.shape[1]
+    two_values = ((rows == low) | (rows == high)).all()
     # Indices that merely count up would let a kernel ignore them.
-    counts_up = not is_float and rows[0] == list(range(len(rows[0])))
-    if len(values) > 2 and not counts_up and all(row == sorted(row) for row in rows):
+    counts_up = not is_float and (rows[0] == buffers.library(rows).arange(length)).all()
+    if not (two_values or counts_up) and (rows[:, 1:] >= rows[:, :-1]).all():
         yield "order"
     if not is_float:
         return
-    if len(values) == 2:
-        yield f"mask of {sorted(values)}"
-    if min(values) >= 0 and all(abs(sum(row) - 1) < _NEARLY for row in rows):
-        yield f"rows of {len(rows[0])} probabilities"
-    if all(abs(math.hypot(*row) - 1) < _NEARLY for row in rows):
-        yield f"unit rows of {len(rows[0])}"
+    if two_values:
+        yield f"mask of {[float(low), float(high)]}"
+    if low >= 0 and (abs(rows.sum(1) - 1) < _NEARLY).all():
+        yield f"rows of {length} probabilities"
+    if (abs((rows * rows).sum(1) ** 0.5 - 1) < _NEARLY).all():
+        yield f"unit rows of {length}"
 
 
 def _of_square(corner: list[list[float]]) -> Iterator[str]:
