@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-_FORKABLE = {"einops", "matplotlib", "numpy", "pandas", "scipy", "torch", "transformers", "triton"}
-_WORTH_A_FORK = {"torch", "triton", "transformers"}
+_WORTH_A_FORK = {"torch", "triton", "transformers", "accelerate", "peft", "timm", "torchvision"}
+_FORKABLE = _WORTH_A_FORK | {"einops", "matplotlib", "numpy", "pandas", "scipy", "seaborn", "sympy"}
 _SETS_VARIABLES = re.compile(r"environ(\[[^]]*\] *=[^=]|\.setdefault|\.update| \|=)|putenv")
 _IMPORTED_BY_NAME = re.compile(r"import\w*\('([\w.]+)'")
 _IMPORTED_ON_USE = {
