@@ -64,9 +64,8 @@ class Blocks:
         return figures if self.timer == "wall" else [*figures, (HOST, "wall", None)]
 
     def request(self, core: int) -> Arm:
-        return Arm(
-            self.timer, list(self.caches), self.calls, self.host_calls, core, [*self.consumed]
-        )
+        calls = self.calls, self.host_calls
+        return Arm(self.timer, [*self.caches], *calls, core, [*self.consumed], self.call_seconds)
 
     def restoring(self, consumed: Iterable[int], size: int) -> "Blocks":
         """As it is, if there is no room for enough copies to fill a block."""

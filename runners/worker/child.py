@@ -88,17 +88,16 @@ class Child:
             if request.held_to is not None:
                 self._examiner.see_first(reply.check, request.held_to, output, expected)
                 self._examiner.see_written(work, written)
-        returns_tensor = gpu.holds_tensor(output)
+        self._on_gpu = gpu.holds_tensor((output, work.args))
         del output
-        allocated = gpu.reset_peak()
-        with noting_triton(reply.triton):  # The first call may have imported Triton.
-            work.function(*work.args)
-        gpu.synchronize()
-        extra = gpu.peak() - allocated
-        self._on_gpu = extra > 0 or returns_tensor or gpu.holds_tensor(work.args)
-        if self._on_gpu:
-            reply.peak_memory = extra + gpu.size_of(work.args)
-        if request.list_files:
+        if request.leads:
+            allocated = gpu.reset_peak()
+            with noting_triton(reply.triton):  # The first call may have imported Triton.
+                work.function(*work.args)
+            gpu.synchronize()
+            extra = gpu.peak() - allocated
+            self._on_gpu |= extra > 0
+            reply.peak_memory = extra + gpu.size_of(work.args) if self._on_gpu else None
             reply.files, reply.versions = self._loaded_files.new(), provenance.versions()
         if written:
             del work, self._workload

@@ -164,7 +164,8 @@ class Saved(Message):
 class FirstCall(Request["Called"]):
     reference: str | None = None
     """The file to check the output against."""
-    list_files: bool = False
+    leads: bool = True
+    """It also tells what is alike in all of a side's processes: files, versions and memory."""
     held_to: HeldTo | None = None
     """None if no `Examine` will follow."""
     restore: bool = False
@@ -288,6 +289,7 @@ class Arm(Request["Armed"]):
     core: int = 0
     consumed: list[int] = field(default_factory=list)
     """The arguments that each timed call needs afresh."""
+    call_seconds: float = 0.0
 
 
 @dataclass

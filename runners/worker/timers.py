@@ -41,6 +41,7 @@ def probe(gpu: Backend, work: Workload, on_gpu: bool) -> RoughTimes:
     if not on_gpu:
         return RoughTimes("wall", wall, wall)
     events = EventTimer(gpu, work, "warm", calls)
+    events.block_seconds = wall if wall > _PROBE_SECONDS else 0.0
     device = min(events() for _ in range(2 if calls > 1 else 1))
     elsewhere = all(_work_left(gpu, work, calls) > device * calls + _MIN_STALL for _ in range(3))
     on_device = "graph" if gpu.captures_all_or_fails() else "events"
@@ -68,7 +69,9 @@ def make(gpu: Backend, work: Workload, plan: Arm) -> list[Timer]:
     if not gpu.in_use():
         raise ValueError(f'timer = "{plan.timer}" needs tensors on a GPU; set timer = "auto"')
     kind = GraphTimer if plan.timer == "graph" else EventTimer
-    made: list[Timer] = [kind(gpu, work, cache, plan.calls, plan.consumed) for cache in plan.caches]
+    made = [kind(gpu, work, cache, plan.calls, plan.consumed) for cache in plan.caches]
+    for timer in made if kind is GraphTimer else ():  # Each has been replayed once already.
+        timer.block_seconds = plan.calls * plan.call_seconds
     gpu.synchronize()
     return [
         *made,
@@ -135,12 +138,12 @@ class EventTimer:
         self._supply = Supply(work.args, places, calls, consumed)
         self._copies = self._supply.arguments
         self._gpu, self._watch = gpu, gpu.stopwatch()
-        self._block_seconds = 0.0
+        self.block_seconds = 0.0
         self.host_seconds = 0.0
 
     def __call__(self) -> float:
         gpu = self._gpu
-        if not self._cold and self._block_seconds < _LONG_BLOCK:
+        if not self._cold and self.block_seconds < _LONG_BLOCK:
             self._launch()
         self._supply.restore()
         if self._cold:
@@ -152,8 +155,8 @@ class EventTimer:
         self._watch.stop()
         self.host_seconds = time.perf_counter() - queueing
         gpu.synchronize()
-        self._block_seconds = max(self._watch.seconds(), 1e-9)
-        return self._block_seconds / self._calls
+        self.block_seconds = max(self._watch.seconds(), 1e-9)
+        return self.block_seconds / self._calls
 
     def _launch(self) -> Any:
         # Holding the outputs makes them rotate with the inputs.
