@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from warpwatch.records import CheckStatus
 from warpwatch.runners.readers.reported_checks import Said, status_of
@@ -29,29 +29,23 @@ _VERDICTS: dict[str, CheckStatus] = {
     **dict.fromkeys(("not run", "invalid problem"), "skipped"),
 }
 _DECORATION = re.compile(r" *[✅✓❌✗] *|(?i:(?<=pass)|(?<=passed)|(?<=ok)) \(.*\)$")
-_RATIOS = ("%", "x", "X", "×")
+RATIOS = ("%", "x", "X", "×")
 _MARKUP = re.compile(r"[<`*\\&]|\]\(")
 _HTML = re.compile(r"</?(a|b|i|em|strong|code|span|sub|sup|img|kbd|samp|div|p)(\s.*)?/?>|<!--.*")
 
 
-class Quantity(NamedTuple):
-    digits: str
-    unit: str
-
-    @property
-    def is_change(self) -> bool:
-        return self.unit in _RATIOS or self.digits[0] == "+"
-
-
 @lru_cache(maxsize=4096)
-def quantity(cell: str, any_unit: bool = False) -> Quantity | None:
-    """As in `1,234.5`, `12 us`, `-3.4%` and `0.03 (±2%)`, but not `4K` or `64x64`."""
+def quantity(cell: str, any_unit: bool = False) -> tuple[str, str] | None:
+    """The digits and unit of `1,234.5`, `12 us` or `0.03 (±2%)`, but not of `4K` or `64x64`.
+
+    A plain tuple, because an object for each cell makes long tables slower by the row.
+    """
     found = _QUANTITY.fullmatch(cell)
     if not found or _LIST.fullmatch(found[1]):
         return None
-    if found[2] and not (any_unit or found[2] in _RATIOS or parse_unit(found[2]).better):
+    if found[2] and not (any_unit or found[2] in RATIOS or parse_unit(found[2]).better):
         return None
-    return Quantity(found[1], found[2] or "")
+    return found[1], found[2] or ""
 
 
 def verdict(cell: str, statuses: Mapping[str, CheckStatus]) -> Said | None:
@@ -74,7 +68,7 @@ def parameter(cell: str) -> str:
 def with_decimal_point(cell: str) -> str:
     """From a table with decimal commas, where points can only group thousands."""
     if found := quantity(cell):
-        digits = found.digits
+        digits = found[0]
         if re.fullmatch(r"\D?(\d+|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?([eE][-+]?\d+)?", digits):
             return cell.replace(digits, re.sub(r"[. ]", "", digits).replace(",", "."), 1)
     return cell

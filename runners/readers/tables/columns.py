@@ -10,8 +10,8 @@ from warpwatch.runners.readers.accuracy_columns import is_tolerance
 from warpwatch.runners.readers.tables.cells import (
     ABSENT,
     FAILURE,
+    RATIOS,
     SKIP,
-    Quantity,
     quantity,
 )
 from warpwatch.runners.readers.tables.titles import Title, parse_title, usual_spelling
@@ -63,12 +63,13 @@ class ReadColumn:
         return parse_title(self.text)
 
     @cached_property
-    def quantities(self) -> list[Quantity | None]:
+    def quantities(self) -> list[tuple[str, str] | None]:
+        """Each cell's digits and unit."""
         sided = self.title.side is not None and not self.title.is_size
         return [quantity(cell, sided) for cell in self.cells]
 
     @cached_property
-    def numbers(self) -> list[Quantity]:
+    def numbers(self) -> list[tuple[str, str]]:
         return [each for each in self.quantities if each]
 
     @cached_property
@@ -81,11 +82,11 @@ class ReadColumn:
     @cached_property
     def is_whole(self) -> bool:
         whole = re.compile(r"-?\d+([.,]0+)?|-?[1-9]\d{0,2}([, '\xa0\u202f]\d{3})+")
-        return all(whole.fullmatch(each.digits) and not each.unit for each in self.numbers)
+        return all(whole.fullmatch(digits) and not unit for digits, unit in self.numbers)
 
     @property
     def has_fractions(self) -> bool:
-        return any(re.search(r"\.\d*[1-9]", each.digits) for each in self.numbers)
+        return any(re.search(r"\.\d*[1-9]", digits) for digits, _ in self.numbers)
 
     @property
     def holds_verdicts(self) -> bool:
@@ -101,23 +102,23 @@ class ReadColumn:
         """Whether its title or its digits say so. No one chooses figures like 17556.53."""
         if self.role is Role.NAME or not self.is_numeric or self.is_whole:
             return False
-        digits = (each.digits.replace(".", "").strip("0") for each in self.numbers)
+        digits = (each.replace(".", "").strip("0") for each, _ in self.numbers)
         return self.role is Role.RESULT or self.title.is_derived or any(d[4:] for d in digits)
 
     @cached_property
     def usual_unit(self) -> str:
         """That of most cells, or else the title's."""
-        units = Counter(each.unit for each in self.numbers).most_common(1)
+        units = Counter(unit for _, unit in self.numbers).most_common(1)
         return (self.is_numeric and units and units[0][0]) or self.unit
 
     @cached_property
     def mixes_kinds(self) -> bool:
         """Whether its cells have units such as `ms` and `req/s`."""
-        return len({parse_unit(each.unit).dimension for each in self.numbers if each.unit}) > 1
+        return len({parse_unit(unit).dimension for _, unit in self.numbers if unit}) > 1
 
     def unit_at(self, row: int) -> str:
-        own = self.quantities[row]
-        return usual_spelling(own.unit) if own and own.unit else self.unit
+        _, own = self.quantities[row] or ("", "")
+        return usual_spelling(own) if own else self.unit
 
 
 def infer_roles(columns: list[ReadColumn]) -> None:
@@ -183,7 +184,8 @@ def _status_role(title: Title, cells: list[str]) -> Role:
 
 
 def _holds_changes(column: ReadColumn) -> bool:
-    return 2 * sum(each.is_change for each in column.numbers) > len(column.numbers)
+    changes = sum(unit in RATIOS or digits[0] == "+" for digits, unit in column.numbers)
+    return 2 * changes > len(column.numbers)
 
 
 def _likely_role(column: ReadColumn, before: list[ReadColumn], after: list[ReadColumn]) -> Role:
@@ -219,7 +221,7 @@ def _is_measured(column: ReadColumn) -> bool:
 
 def _is_round(column: ReadColumn) -> bool:
     """People choose small and round sizes."""
-    sizes = [int(re.sub(r"[.,]0{1,2}$|\.0+$|\D", "", n.digits)[-18:] or 0) for n in column.numbers]
+    sizes = [int(re.sub(r"[.,]0{1,2}$|\.0+$|\D", "", n)[-18:] or 0) for n, _ in column.numbers]
     return all(size <= 8 or size % 16 == 0 or size % 100 == 0 for size in sizes)
 
 

@@ -31,7 +31,7 @@ def split_arrows(grid: Grid) -> Grid:
     for place in range(len(grid.header) - 1, 0, -1):
         found = [_ARROW.fullmatch(row[place][:200]) for row in grid.rows]
         afters = (quantity(sides[2]) for sides in found if sides)
-        units = {parse_title(grid.header[place]).unit, *(each.unit for each in afters if each)}
+        units = {parse_title(grid.header[place]).unit, *(each[1] for each in afters if each)}
         if 2 * sum(map(bool, found)) > len(found) and any(parse_unit(u).better for u in units):
             title = re.sub(r"\w+ *(→|->|=>) *(this )?\w+", "", grid.header[place])
             grid.header[place : place + 1] = f"{title} before", f"{title} after"

@@ -82,13 +82,9 @@ class ReadTable:
         parts = [self._name_parts(column, column in bare) for column in naming]
         rows = range(len(self.grid.rows))
         breaking = [column for column in self.having(Role.TIE_BREAK) if column not in naming]
-        names = distinct_names(
-            (
-                " ".join(dict.fromkeys(filter(None, (each[row] for each in parts)))),
-                {column.text: column.cells[row] for column in breaking},
-            )
-            for row in rows
-        )
+        names = [" ".join(dict.fromkeys(filter(None, (p[row] for p in parts)))) for row in rows]
+        settings = ({column.text: column.cells[row] for column in breaking} for row in rows)
+        names = distinct_names(zip(names, settings, strict=True)) if breaking else names
         return list(map(str.strip, names))
 
     @cached_property
@@ -149,9 +145,9 @@ class ReadTable:
                 raise self.error(f"the value {error}") from None
 
     def _read_together(self, columns: list[ReadColumn]) -> None:
-        cells = [each.digits if each else "nan" for c in columns for each in c.quantities]
+        cells = [each[0] if each else "nan" for c in columns for each in c.quantities]
         # A program, or a person who writes units, groups thousands with commas.
-        grouped = self.known or any(each.unit for column in columns for each in column.numbers)
+        grouped = self.known or any(unit for column in columns for _, unit in column.numbers)
         if grouped and not any(re.search(r",(\d\d?|\d{4,})$", cell) for cell in cells):
             cells.append("0.5")
         values, rows = parse_numbers(cells, self.grid.delimiter), len(self.grid.rows)
