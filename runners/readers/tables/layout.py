@@ -57,8 +57,9 @@ class Layout:
             ReadTable(document, grid, self.columns(grid), known=True, distinct=self.distinct)
             for grid in found
         ]
-        if tables and not any(table.judged for table in tables if table.grid.rows):
-            titles = listed(tables[0].having(Role.METRIC)) or "names"
+        filled = [table for table in tables if table.grid.rows]
+        if filled and not any(table.judged for table in filled):
+            titles = listed(filled[0].having(Role.METRIC)) or "names"
             raise document.error(
                 f"the tool's table holds no times, only {titles}. Have it time the kernels."
             )

@@ -66,7 +66,8 @@ class _Sided:
 
     @property
     def names_sides(self) -> bool:
-        return {"base", "head"} <= {column.title.side for column in self.table.columns}
+        sides = {each.title.side for each in self.table.columns if each.role is not Role.NAME}
+        return {"base", "head"} <= sides
 
     @property
     def figure(self) -> str:
@@ -96,6 +97,11 @@ def read_pair(
         tables = [*_with_sides_in_rows(found)] or [_Sided(t, pair_by_speedup(t)) for t in found]
     unjudged = [each.table.grid.line for each in tables if not each.pairs and each.names_sides]
     tables = [each for each in tables if each.pairs]
+    if unjudged and not tables:
+        raise document.error(
+            f"the table at line {unjudged[0]} has both sides, but no times or rates under them. "
+            "Give each cell one number and its unit, or choose with --value-column twice."
+        )
     if not tables:
         figures = [column for t in found[:1] for column in t.having(Role.RESULT, Role.UNCLEAR)]
         among = f" among {listed(figures)}" if len(figures) > 1 else ""

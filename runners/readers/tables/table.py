@@ -158,7 +158,9 @@ class ReadTable:
         """The value and its unit. A cell that says why it has no number gives NaN."""
         cell = column.cells[row]
         if not column.quantities[row] and re.match(r"[-+]?\.?\d", cell):
-            raise self.error(f"{cell!r} under {column.text!r} is not one number. Correct it.")
+            raise self.error(
+                f"{cell!r} under {column.text!r} is not one number. Correct it, or drop its row."
+            )
         given = (usual_spelling(units.cells[row]) for units in self.unit_columns)
         unit = column.unit_at(row) or next(given, "")
         if not unit and not self.known:

@@ -88,6 +88,8 @@ class Title:
         self.is_memory = has(_MEMORY)
         self.is_accuracy = is_error(text) or is_tolerance(text)
         derived = (has(_DERIVED) and words[:2] != ("this", "diff")) or words[-2:] == ("speed", "up")
+        over = (set(word.split("/")) for word in words if "/" in word)  # As in `head/base`.
+        derived = derived or any(sides & _BASE and sides & _HEAD for sides in over)
         self.is_derived = self.unit == "%" or self.is_accuracy or derived
         self.is_size = bool(_SIZES.fullmatch(last)) and not self.is_memory
         self.is_symbol = not self.side and bool(re.fullmatch(r"(?![num]s\d)[a-z]{1,2}\d?", last))

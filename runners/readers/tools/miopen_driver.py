@@ -9,7 +9,7 @@ from warpwatch.runners.readers.results import NUMBER, Results, metric, number
 
 _COMMAND = re.compile(r"MIOpenDriver:? +([A-Za-z]\w*)((?: +-.*)?)\n")
 _OPTION = re.compile(r"(?<!\S)(--?[A-Za-z]\w*)(?: +((?!--?[A-Za-z])\S+))?")
-_NOT_THE_PROBLEM = re.compile(r"-[tiVwsoF]|--(time|iter|verify\w*|wall|search|dump_output|forw)")
+_NOT_THE_PROBLEM = re.compile(r"-[tiVwsoF]|--?(time|iter|verify\w*|wall|search|dump_output|forw)")
 _TIME = re.compile(rf"GPU (?:Fused )?Kernel (Min |Avg )?Time ?(.*?) ?Elapsed: ({NUMBER}) ms")
 _SOLUTION = re.compile(r"Algorithm: -?\d+, Solution: (\S+)")
 _VERDICT = re.compile(r"(\w.*?) (?:(Verifies)|(?:[Vv]erification )?FAILED)\b(.*)")

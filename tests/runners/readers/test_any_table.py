@@ -368,3 +368,15 @@ def test_a_repeated_table_and_another_tools_timings_are_pointed_out(read):
     assert "samples of one case" in read("op,ms\na,1.5\nop,ms\na,1.9\n").notes[0]
     text = " ADD(type=f32): 9 runs - 8.5 us/run\nTime (%),Total Time (ns),Avg (ns),Name\n9,8,7,a\n"
     assert "left out what test-backend-ops timed" in read(text).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("op,Median head/base\na,0.9943\n", "format is not known"),
+        ("op,time_us,max_err\n", "holds no results"),
+    ],
+)
+def test_a_table_of_ratios_or_without_rows_gives_no_case(read, text, message):
+    with pytest.raises(WarpwatchError, match=message):
+        read(text)

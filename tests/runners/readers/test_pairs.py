@@ -120,6 +120,7 @@ def test_a_cut_table_gives_no_wrong_number(pair):
     ("text", "message"),
     [
         ("case,value,unit\na,1,ms\n", "give two files"),
+        ("|op|before|after|\n|-|-|-|\n|a|8.5%|6.5%|\n", "has both sides, but no times"),
         (SWEEP + SWEEP.splitlines(True)[1], "'2x64x8' is a duplicate"),
         ("Test,New Rate,Old Rate\na,1,100.5,900.0\n", "line 2 has 4 cells"),
     ],
