@@ -6,6 +6,7 @@ every child, and the children would no longer be independent samples.
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import os
 import re
@@ -26,7 +27,7 @@ from .messages import Done, Exited, Message, Preload, Start, Stop
 from .protocol import PARENT, Inbox
 
 _POLL_SECONDS = 0.5
-_GPU_FILES = ("/dev/nvidia-uvm", "/dev/kfd")
+_CUDA_NOT_STARTED = 3
 
 
 @dataclass
@@ -171,4 +172,13 @@ def _has_exited(pid: int) -> bool:
 def _fork_is_safe() -> bool:
     """A child can use neither the threads nor the GPU runtime that its parent started."""
     opened = {os.path.realpath(entry) for entry in Path("/proc/self/fd").glob("*")}
-    return threading.active_count() == 1 and opened.isdisjoint(_GPU_FILES)
+    return threading.active_count() == 1 and "/dev/kfd" not in opened and not _cuda_has_started()
+
+
+def _cuda_has_started() -> bool:
+    """Open files would not tell: NVML, which leaves a fork usable, opens the same ones."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    return bool(driver.cuDeviceGetCount(ctypes.byref(ctypes.c_int())) != _CUDA_NOT_STARTED)

@@ -1,12 +1,18 @@
+import os
 import select
+import subprocess
 import sys
+import time
 from types import SimpleNamespace
 
 import pytest
 
+from tests.tools import program
 from warpwatch.runners.processes import start
 from warpwatch.runners.python_suites import channel
 from warpwatch.runners.python_suites.specs import preloads
+from warpwatch.runners.worker.messages import Done
+from warpwatch.runners.worker.protocol import PARENT, STORE, TURNS
 from warpwatch.settings.python_suite import PythonSuiteSettings, StackSettings
 
 
@@ -44,3 +50,36 @@ print(line, flush=True); input()"""
 
     parent.close()
     assert len(reply.reason) == 3_000_000
+
+
+@pytest.mark.parametrize(("module", "forks"), [("asks", True), ("starts", False)])
+def test_children_are_forked_unless_an_import_has_started_cuda(tmp_path, module, forks):
+    driver = tmp_path / "libcuda.so.1"
+    source = (
+        "int status = 3; void cuInit() { status = 0; } int cuDeviceGetCount() { return status; }"
+    )
+    build = [
+        program("cc"),
+        "-shared",
+        "-fPIC",
+        "-Wl,-soname,libcuda.so.1",
+        "-o",
+        driver,
+        "-xc",
+        "-",
+    ]
+    subprocess.run(build, input=source, text=True, check=True)
+    (tmp_path / "asks.py").write_text(f"import ctypes\ndriver = ctypes.CDLL({str(driver)!r})")
+    (tmp_path / "starts.py").write_text("from asks import driver\ndriver.cuInit()")
+    own = dict.fromkeys(("PYTHONPATH", "WARPWATCH_CHECKOUT", STORE, TURNS), str(tmp_path))
+
+    def popen(argv, env, **options):
+        return start(argv, env=os.environ | env, **options)
+
+    side = SimpleNamespace(python=sys.executable, popen=popen)
+    parent = channel.Parent(side, channel.install_worker(tmp_path), own, [module], tmp_path / "log")
+    reply = parent.receive(PARENT, time.monotonic() + 600)
+    parent.close()
+
+    assert isinstance(reply, Done)
+    assert ("Starting each process anew" not in parent.log.read_text()) == forks
