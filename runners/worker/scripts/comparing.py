@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import buffers, distances
-from ..arrays import dtype_name, is_array, is_tensor
+from ..arrays import dtype_name, is_array, is_tensor, on_host, torch
 from ..checks.parts import what_is_wrong
 from ..messages import Checked
 from . import samples
@@ -32,7 +32,7 @@ def compare(observer: Observer, path: Path, tolerance: float, halved: bool) -> C
     results = observer.halved if halved else observer.results
     with path.open("rb") as file:
         stored, inputs, form = pickle.load(file)
-    expected = {name: each.view(dtype) if dtype else each for name, (each, dtype) in stored.items()}
+    expected = {name: _restored(*each) for name, each in stored.items()}
     # The gradient of a parameter that was renamed cannot be matched.
     matched = {GRADIENT + name for name in observer.arrays}
     names = [name for name in expected if name in matched or not name.startswith(GRADIENT)]
@@ -66,16 +66,21 @@ def arbitrate(results: Results, dispute: Dispute) -> Distances:
     return min(found, key=lambda distances: min(distances.base, distances.head))
 
 
-def _storable(result: Any) -> tuple[Any, Any]:
-    """With the type to view it as. PyTorch cannot unpickle its newer types, such as fp8."""
+def _storable(result: Any) -> tuple[Any, ...]:
+    """A tensor as bytes, since PyTorch pickles slowly and cannot unpickle types such as fp8."""
     if not is_tensor(result):
-        return result, None
-    tensor = _without_gaps(result).detach().cpu()
-    return (tensor, None) if tensor.is_complex() else (buffers.as_integers(tensor), tensor.dtype)
+        return (result,)
+    tensor = _without_gaps(result).detach().resolve_conj().resolve_neg()
+    data = tensor.as_strided((tensor.numel(),), (1,)).view(torch().uint8)
+    return on_host(data), tensor.dtype, (tensor.shape, tensor.stride())
+
+
+def _restored(data: Any, dtype: Any = None, layout: Any = ()) -> Any:
+    return torch().as_tensor(data, device="cpu").view(dtype).as_strided(*layout) if dtype else data
 
 
 def _without_gaps(result: Any) -> Any:
-    """A slice loses them on its way from a GPU, so both sides' must, or their strides differ."""
+    """A slice is stored without them, so both sides' must lose them, or their strides differ."""
     return buffers.clone(result) if is_tensor(result) and not result.is_contiguous() else result
 
 
