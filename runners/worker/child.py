@@ -26,7 +26,7 @@ class Child:
     _case: suite._Declaration
     _workload: suite.Workload
     _examiner: Examiner
-    _originals: inputs.Originals
+    _originals = inputs.Originals(())
     _inputs: str
     _on_gpu: bool
     _save_trace: profiling.Save
@@ -48,7 +48,8 @@ class Child:
         """Make the inputs. Other processes may be doing the same."""
         batch = f" batch {request.batch}" if request.batch else ""
         print(f"{CASE_HEADING}{request.suite} {request.name!r}{batch}", flush=True)
-        self._release()
+        if hasattr(self, "_case"):
+            self._release()
         if not (case := self._suites[request.suite].get((request.name, request.batch))):
             raise LookupError("the suite names its cases differently in each process; set name=")
         self._case, self._examiner = case, Examiner(case)
