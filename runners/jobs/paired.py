@@ -208,7 +208,7 @@ def _with_device(runs: Runs, device: ClaimedDevice, seconds: float, peaks: Peaks
 
 def _sources(bench: Bench, passed_over: Container[str]) -> Iterator[WorkerSource | CommandSource]:
     suites = [suite for suite in bench.sides.settings.suite if suite.name not in passed_over]
-    for group in share_processes([s for s in suites if not isinstance(s, CommandSuiteSettings)]):
+    for group in share_processes(suites):
         if isinstance(group[0], ScriptSuiteSettings):
             yield ScriptSource(group[0], bench)
         else:

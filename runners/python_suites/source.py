@@ -56,7 +56,8 @@ class WorkerSource:
         # Every source's parents import side by side. With cores to spare, so do those that
         # will confirm.
         processes = bench.sides.settings.measure.processes
-        spare_cores = (psutil.cpu_count() or 1) >= 3 * processes
+        sources = len(specs.share_processes(bench.sides.settings.suite))
+        spare_cores = (psutil.cpu_count() or 1) >= 3 * processes * sources
         try:
             self.crew.start_parents([0, 1] if spare_cores else [0], processes)
         except BaseException:

@@ -9,6 +9,7 @@ from warpwatch.runners.builds.sources.scripts import benchmark_files, text_in
 from warpwatch.runners.python_suites.imports import slow_imports
 from warpwatch.runners.worker.libraries import MODEL_MODULES
 from warpwatch.runners.worker.messages import BuiltinSpec, PythonSpec
+from warpwatch.settings.command_suite import CommandSuiteSettings
 from warpwatch.settings.python_suite import (
     BuiltinSuiteSettings,
     PythonSuiteSettings,
@@ -31,10 +32,12 @@ def spec_of(suite: DeclaredSuite, stack: StackSettings) -> PythonSpec | BuiltinS
     return BuiltinSpec(**own, stack=stack.model_dump())
 
 
-def share_processes(suites: Sequence[WorkerSuite]) -> list[list[WorkerSuite]]:
+def share_processes(
+    suites: Sequence[WorkerSuite | CommandSuiteSettings],
+) -> list[list[WorkerSuite]]:
     """Starting a process on a GPU takes seconds, so the built-in suites use the same ones."""
     groups: dict[object, list[WorkerSuite]] = {}
-    for suite in suites:
+    for suite in (each for each in suites if not isinstance(each, CommandSuiteSettings)):
         builtin = isinstance(suite, BuiltinSuiteSettings)
         groups.setdefault(frozenset(suite.env.items()) if builtin else suite.name, []).append(suite)
     # The models go last, as their weights stay on the device.
