@@ -279,7 +279,11 @@ class WorkerSource:
                 self.crew.dismiss()
             for subject, attempts in [*due.items()]:
                 self._bench.progress.step(subject.key.name)
-                if not (wave.out_of_time or self._try(subject, lineup, attempts, wave)):
+                if wave.out_of_time:
+                    self._cut_short(subject, attempts)
+                    self._note_shortages(subject, attempts)
+                    yield subject, due.pop(subject)
+                elif not self._try(subject, lineup, attempts, wave):
                     del due[subject]
                 elif lineup is lineups[-1]:
                     self._note_shortages(subject, attempts)
@@ -295,8 +299,10 @@ class WorkerSource:
             Trial(subject, new, wave, self._bench, lambda: self.crew.size).run()
         except TimerChanged:
             return False
-        cramped = any(each.failure and each.failure.out_of_memory for each in new)
-        if cramped or subject.crowding == ALONE:
+        finally:
+            if subject.crowding == ALONE:
+                self.crew.dismiss()
+        if cramped := any(each.failure and each.failure.out_of_memory for each in new):
             self.crew.dismiss()
         if cramped and subject.crowding < ALONE:
             subject.crowding += 1
@@ -306,10 +312,15 @@ class WorkerSource:
             return True
         return False
 
+    def _cut_short(self, subject: Subject, attempts: list[Attempt]) -> None:
+        """Failures stand, but the times of only the first lineups must not make a pass."""
+        for attempt in attempts:
+            attempt.rounds.clear()
+        for side in subject.sides:
+            self._bench.ledger.add_unmeasured(side, subject.key, OUT_OF_TIME)
+
     def _note_shortages(self, subject: Subject, attempts: list[Attempt]) -> None:
         ledger = self._bench.ledger
-        for side in set(subject.sides) - {attempt.worker.side for attempt in attempts}:
-            ledger.add_unmeasured(side, subject.key, OUT_OF_TIME)
         if subject.crowding and not any(attempt.failure for attempt in attempts):
             ledger.note(_NO_CHECKS.format(subject.key.name) if subject.held_to is None else CRAMPED)
 

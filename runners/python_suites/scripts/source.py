@@ -140,7 +140,11 @@ class ScriptSource(WorkerSource):
 
     def _visit(self, name: str, tour: Tour, level: int, wave: Wave) -> bool:
         """False if the case needs more room."""
-        if not (subject := self._subject(name, wave)) or wave.out_of_time:
+        if not (subject := self._subject(name, wave)):
+            return True
+        if wave.out_of_time:
+            if begun := self._tried.get(name):
+                self._cut_short(subject, begun)
             return True
         self._bench.progress.step(name)
         subject.crowding = level

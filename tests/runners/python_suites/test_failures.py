@@ -11,12 +11,15 @@ import psutil
 import pytest
 
 from tests.runners.python_suites.library import Library, kernels
+from tests.runners.python_suites.scripts.project import project
 from tests.support import WARPWATCH
 from warpwatch.baselines.comparison import compare_runs
 from warpwatch.runners.builds.sources.project import open_project
 from warpwatch.runners.jobs.paired import JobRequest, run_job
+from warpwatch.runners.measuring.wave import Wave
 from warpwatch.runners.progress import Progress
 from warpwatch.runners.python_suites import channel
+from warpwatch.runners.python_suites.trial import Trial
 
 
 @pytest.fixture
@@ -138,6 +141,31 @@ def test_cases_that_fit_twice_share_one_pair_of_processes_at_a_time(tmp_path):
     first, second = json.loads((library.out / "head.json").read_text())["cases"]
     assert set(first["processes"]) == set(second["processes"])
     assert "fewer processes ran at a time" in report.rates
+
+
+@pytest.mark.parametrize("kind", ["python", "script"])
+def test_a_budget_that_ends_after_one_pair_of_processes_gives_no_pass(kind, tmp_path, monkeypatch):
+    files = kernels(first="if not os.path.getsize(os.environ['JOURNAL']): raise MemoryError")
+    script = """
+        import kernels, triton
+        triton.testing.do_bench(lambda: kernels.first([1.0]))
+    """
+    library = project(tmp_path, script, files) if kind == "script" else Library(tmp_path, files)
+    monkeypatch.setenv("JOURNAL", str(library.journal))
+    monkeypatch.chdir(library.path)
+
+    def run_and_make_room(trial, run=Trial.run):
+        run(trial)
+        library.journal.write_text(library.journal.read_text() + "trial\n")
+
+    monkeypatch.setattr(Trial, "run", run_and_make_room)
+    monkeypatch.setattr(Wave, "out_of_time", property(lambda _: len(library.entries()) > 1))
+    request = JobRequest(keyword="not second and not third")
+
+    base, head = run_job(open_project(None), request, Progress())
+
+    assert [row.verdict for row in compare_runs(base, head).rows] == ["unsure"]
+    assert "budget ran out" in head.cases[0].reason
 
 
 def test_a_head_that_cannot_be_imported_fails_every_case(library):
