@@ -55,15 +55,18 @@ def detect_project(folder: Path, files: Sequence[str]) -> DetectedProject:
 def _build(
     folder: Path, files: Sequence[str], packaging: str, *, has_python_suites: bool
 ) -> DetectedProject:
-    native = cmake_project(folder, files) or meson_project(folder, files)
+    builds = cmake_project(folder, files), meson_project(folder, files), make_project(folder)
+    # Libraries often offer CMake to their users, and keep their benchmarks in another build.
+    timed = [build for build in builds if build and build.suites and not has_python_suites]
+    native = next(filter(None, (*timed, *builds)), DetectedProject("", ""))
     # A pyproject.toml may only configure tools, as in many C++ projects.
     is_package = re.search(r"^\[(build-system|project)\]", packaging, re.MULTILINE)
-    only_bindings = native and native.suites and not has_python_suites
+    only_bindings = timed and native.build_system != "Make"
     if (is_package or (folder / "setup.py").is_file()) and not only_bindings:
         # Without isolation, an extension is built against the PyTorch that it will run with.
         isolation = "--no-build-isolation " if "torch" in packaging else ""
         return DetectedProject("pip", f"pip install {isolation}-e .")
-    return native or make_project(folder) or DetectedProject("", "")
+    return native
 
 
 def shows_gpu(root: Path, files: Iterable[str]) -> bool:

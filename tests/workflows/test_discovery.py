@@ -302,6 +302,9 @@ perf-report: ; false
     [
         "bench: bench.o",
         "crc_bench: bench.c\n\tcc $< \\\n\t  -o $@",
+        "bench: ./bench.c\n\tcc -o bench ./bench.c",
+        "OUT = out\n$(OUT)/bench: bench.c\n\tmkdir $(OUT); cc $< -o $@",
+        "SRC = bench.c\nbench: $(SRC:.c=.o)\n\tcc $^ -o $(@)",
         "bench: timer\n\t./timer\ntimer: bench.c ; cc $< -o $@",
     ],
 )
@@ -321,8 +324,19 @@ def test_a_makefiles_benchmark_builds_and_runs(repo, init, rules):
 
 def test_mesons_benchmarks_are_switched_on_and_run_by_meson(repo, init):
     options = "option('benchmarks', type: 'feature')\noption('docs', type: 'boolean')"
+    repo.write({"CMakeLists.txt": "project(a)"})
     repo.write({"meson.build": "", "b/meson.build": "benchmark('a', a)", "meson.options": options})
     init()
     settings = load_settings(CONFIG)
     assert re.findall(r"-D\S+", settings.build.command) == ["-Dbenchmarks=enabled"]
     assert settings.suite[0].command.startswith("meson test -C build --benchmark")
+
+
+def test_a_makefiles_names_never_reach_the_shell_as_code(tmp_path):
+    rules = "X = `id`\nbench$(X): a.o\nperf'x: a.o\nbench: a `id` $(shell x y z) b'c\n\t./a\n"
+    (tmp_path / "Makefile").write_text(rules)
+    project = detect_project(tmp_path, ["Makefile"])
+    assert project.build_command == "make -j $(nproc) a"
+    assert [suite.table["command"] for suite in project.suites + project.others] == [
+        "make -s bench"
+    ]

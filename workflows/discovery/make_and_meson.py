@@ -15,7 +15,7 @@ from warpwatch.workflows.discovery.found import (
 _MESON_BENCHMARK = re.compile(r"^\s*benchmark\s*\(", re.MULTILINE)
 _MESON_SWITCH = re.compile(r"^option\(\s*'([\w-]+)'[^()]*?type\s*:\s*'(boolean|feature)'", re.M)
 _RULE = re.compile(r"^(\w[\w./-]*) *:(?![:=])([^=;\n]*)((?:;.*)?(?:\n\t.*)*)$", re.MULTILINE)
-_WRITES_TARGET = re.compile(r"-o *(\$@|\$\(@\))")
+_ONE_WORD_VARIABLE = re.compile(r"^(\w+) *[:?]?= *(\w[\w./-]*) *$", re.MULTILINE)
 _CHORE = re.compile(r"clean|install|upload|publish|plot|\.(?!out$|exe$|bin$)\w+$")
 
 
@@ -31,7 +31,8 @@ def meson_project(folder: Path, files: Sequence[str]) -> DetectedProject | None:
         if BENCH_WORD.search(name) and not re.search(r"disable|skip|\bno[_-]", name):
             setup += f" -D{name}={'true' if kind == 'boolean' else 'enabled'}"
     command = "meson test -C build --benchmark --no-rebuild --verbose --timeout-multiplier 0"
-    suite = DetectedSuite("meson", {"command": command}, ADD_PATTERN)
+    advice = f"{ADD_PATTERN} To run only some benchmarks, add their names."
+    suite = DetectedSuite("meson", {"command": command}, advice)
     return DetectedProject("Meson", f"{setup} && ninja -C build meson-benchmark-prereq", [suite])
 
 
@@ -41,12 +42,18 @@ def make_project(folder: Path) -> DetectedProject | None:
     if not (makefile := next(filter(Path.is_file, paths), None)):
         return None
     project = DetectedProject("Make", "make -j $(nproc)")
-    for target, needs, recipe in _RULE.findall(text_of(makefile).replace("\\\n", " ")):
+    text = text_of(makefile).replace("\\\n", " ")
+    values = dict(_ONE_WORD_VARIABLE.findall(text)) | {"@": "$@"}
+    # What stays unknown keeps a $, so it is never taken for a name.
+    text = re.sub(r"\$[({]([^(){}\n]*)[)}]", lambda use: values.get(use[1], "$"), text)
+    for target, needs, recipe in _RULE.findall(text):
         if not BENCH_WORD.search(target) or _CHORE.search(target):
             continue
-        implicit = not recipe and re.search(r"\.(o|c|cc|cpp)\b", needs)
-        is_program = implicit or _WRITES_TARGET.search(recipe) or f"-o {target} " in f"{recipe} "
-        is_program = is_program and f"./{target}" not in recipe and "./$@" not in recipe
+        itself = rf"(\$@|{re.escape(target)})(?![\w./-])"
+        links = re.search(
+            rf"-o *(\./)?{itself}" if recipe else r"\.(o|c|cc|cpp)\b", recipe or needs
+        )
+        is_program = links and not re.search(rf"[\t;&] *[@-]?\./{itself}", recipe)
         command = f"./{target}" if is_program else f"make -s {target}"
         suite = DetectedSuite(Path(target).stem, {"command": command}, ADD_PATTERN)
         plain = recipe and re.fullmatch(r"(run.)?bench(mark)?s?", target)
