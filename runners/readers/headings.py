@@ -17,6 +17,8 @@ _REPEAT = re.compile(
     r"(?i)\b(run|iter|iteration|round|rep|repeat|repetition|trial|pass|epoch|sample|step|seed)"
     r"[\W_]*\d|\d[.:/]\d|#\d|\d{5}|\d ?([nuµm]?s|%)(?!\w)"
 )
+# `meson test` numbers its titles, and echoes each command with its environment in no fixed order.
+_MESON = re.compile(r"^ *\d+/\d+ (.*) RUNNING\s*$|^>>> (?:.* )?'?/.*")
 
 
 def titles_of(rows: Sequence[tuple[Hashable, Heading]]) -> list[str]:
@@ -43,6 +45,7 @@ def _titles(rows: Counter[Heading]) -> dict[Heading, str]:
 
 
 def _gist(line: str) -> str:
+    line = _MESON.sub(r"\1", line)
     return " ".join((re.sub(r"\d+", "", line) if _REPEAT.search(line) else line).split())
 
 

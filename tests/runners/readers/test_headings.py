@@ -18,6 +18,11 @@ def read(*headings):
         ("Device: H100\nrmsnorm:\nshape time", "\nsoftmax:\nshape  time", ["rmsnorm", "softmax"]),
         ("== gemm fp16 ==", "== gemm fp32 ==", ["gemm fp16", "gemm fp32"]),
         ("Batch size: 8", "Batch size: 16", ["Batch size #1", "Batch size #2"]),
+        (
+            "1/2 p:sha1 RUNNING\n>>> A=1 B=2 /base/sha1\n✀",
+            "2/2 p:sha256 RUNNING\n>>> B=2 A=1 /base/sha256\n✀",
+            ["p sha1", "p sha256"],
+        ),
     ],
 )
 def test_two_tables_with_one_name_are_two_cases(first, second, titles):
