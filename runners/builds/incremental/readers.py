@@ -21,7 +21,7 @@ _UNFOLLOWED_USE = re.compile(
 )
 _COMPUTED_EMBED = re.compile(rb'\.incbin(?!\s*(\\?")[^"\\]+\1)|#\s*embed\s+[A-Z_]')
 """It gives no whole name, so it may read any file."""
-_NO_BYTECODE = re.compile(r"(?i:python\S*)(\s+-\w+)*\s+-[a-zA-Z]*B|(?i:dont_?write_?bytecode)")
+_NO_BYTECODE = re.compile(r"(?i:python)[^\s=]*(\s+-\w+)*\s+-[a-zA-Z]*B|(?i:dont_?write_?bytecode)")
 _REPORTED = re.compile(rb"#\s*(include|embed)")
 _WORD = re.compile(r"[\w.+-]+")
 _OUTPUT_SUFFIXES = (".csv", ".diff", ".html", ".json", ".out", ".patch", ".tsv", ".txt")
