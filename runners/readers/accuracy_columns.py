@@ -89,8 +89,8 @@ def accuracy_columns(
     advice: str = "Name the error with --error-column",
 ) -> AccuracyColumns:
     """`meant` is the title that the format itself gives to errors."""
-    wanted = rf"(.* )?{re.escape(document.error_column)}" if document.error_column else meant
-    chosen = [title for title in titles if wanted and re.fullmatch(wanted, title, re.IGNORECASE)]
+    meant = "" if document.error_column else meant
+    chosen = [t for t in titles if document.names_error(t) or t.lower() == meant != ""]
     possible = chosen or [t for t in titles if _may_be_error(t) and not is_tolerance(t)]
     tolerances = [title for title in titles if is_tolerance(title)] or [
         title

@@ -1,5 +1,6 @@
 """The reader that a user asks for, with options or in a suite's settings."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -99,7 +100,9 @@ class WithAccuracy:
     def read(self, document: Document) -> Run:
         run = read_document(self.told(document), self.reader)
         title = self.error_column
-        if title and not (run.checks and title.lower() in document.lowered):
+        if title and not (
+            run.checks and re.search(rf"(?<!\w){re.escape(title.lower())}(?!\w)", document.lowered)
+        ):
             raise document.error(f"no column of errors is titled {title!r}. Check its spelling.")
         return run
 

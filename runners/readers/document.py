@@ -88,6 +88,11 @@ class Document(Text):
         except UnclearNumberError as error:
             raise self.error(f"the value {error}") from None
 
+    def names_error(self, title: str) -> bool:
+        """Whether the user chose this column, as `err` chooses `err` and `asm err`."""
+        chosen = self.error_column
+        return bool(chosen) and f" {title}".lower().endswith(f" {chosen}".lower())
+
     def refuse_empty(self) -> None:
         if not self.content or self.content.isspace():
             raise self.error("the file is empty. Check that the benchmark ran.")

@@ -113,9 +113,8 @@ def _detect(document: Document) -> Reader:
         if reader.detect(document):
             return reader
     raise document.error(
-        f"the {'JSON is of no known tool' if is_json else 'format is not known'}. A samples table "
-        "needs a header with the columns case, value and unit, and any table needs rows, each on "
-        "one line. For other output, give --pattern a regular expression such as "
-        "'(?P<case>\\S+): (?P<value>\\S+) (?P<unit>ms)'. "
-        "`warpwatch read --help` lists the tools whose output can be read."
+        f"the {'JSON is of no known tool' if is_json else 'format is not known'}. Give --pattern "
+        "a regular expression such as '(?P<case>\\S+): (?P<value>\\S+) (?P<unit>ms)'. A samples "
+        "table needs a header with the columns case, value and unit, and any table needs rows, "
+        "each on one line. `warpwatch read --help` lists the tools whose output can be read."
     )

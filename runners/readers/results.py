@@ -17,7 +17,7 @@ MAX_CASES = 250_000
 CLASH_RATIO = 10
 """Results further apart than this are two benchmarks with one name, where nothing else tells."""
 _POOLED = (
-    "it holds several runs, whose figures are pooled as samples. "
+    "{}: {!r} comes again, as in a log of several runs, so its figures are pooled as samples. "
     "If they are a before and an after, give them to `warpwatch compare` as two files."
 )
 
@@ -57,7 +57,7 @@ class Results:
         self._cases: dict[tuple[str, int | None, str | None], Case] = {}
         self._checks: dict[tuple[str, str, int | None], Check] = {}
         self._missing: list[str] = []
-        self._pooled = False
+        self._pooled = ""
         self.notes: list[str] = []
         self.device: str | None = None
         """Of the cases that are entered next."""
@@ -78,7 +78,7 @@ class Results:
         if not case.values:
             case.unit, case.metrics = unit, {**(metrics or {}), **case.metrics}
         elif not self.repeats:
-            self._pooled = True
+            self._pooled = self._pooled or name
         factor = 1.0 if unit == case.unit else conversion(unit, case.unit)
         if factor is None:
             raise self._document.clash(name)
@@ -138,8 +138,8 @@ class Results:
             elif case.values and case.skipped:
                 case.skipped, case.reason = False, ""
         cases, checks = list(self._cases.values()), list(self._checks.values())
-        notes = [*self.notes, *[f"{self._document.source}: {_POOLED}"] * self._pooled]
-        return Run(cases, checks, notes=notes, missing=self._missing)
+        pooled = [_POOLED.format(self._document.source, self._pooled)] if self._pooled else []
+        return Run(cases, checks, notes=self.notes + pooled, missing=self._missing)
 
     def case(self, name: str, batch: int | None = None) -> Case:
         if not isinstance(name, str) or not name:

@@ -89,7 +89,9 @@ def read_pair(
             "suite applies. Leave that option out, or give two files: BASE HEAD."
         )
     found = reader.tables(document)
-    _require_error_column(document, found)
+    titles, chosen = [column.text for t in found for column in t.columns], document.error_column
+    if chosen and not any(map(document.names_error, titles)):
+        raise document.error(f"no column of errors is titled {chosen!r}. Check its spelling.")
     tables = [_Sided(table, _pairs(table, reader)) for table in found]
     if not (reader.value_columns or any(each.pairs for each in tables)):
         if runs := _under_headings(document, None if reader is TABLE else reader, unit):
@@ -110,21 +112,14 @@ def read_pair(
             f"After; or name the base's column and then the head's{among}, each with "
             "--value-column. Or give two files: BASE HEAD."
         )
+    if chosen and not any(map(is_tolerance, titles)):
+        raise document.error(
+            f"{chosen!r} has no tolerance beside it. To compare errors, give two files: BASE HEAD."
+        )
     base, head = _runs(document, tables, reader, unit)
     left_out = "{}: left out the table at line {}, whose sides hold no times or rates."
     head.notes[:0] = [left_out.format(document.source, line) for line in unjudged]
     return base, head
-
-
-def _require_error_column(document: Document, tables: list[ReadTable]) -> None:
-    title, columns = document.error_column, [c for table in tables for c in table.columns]
-    if title and not (
-        title.lower() in document.lowered and any(is_tolerance(c.text) for c in columns)
-    ):
-        raise document.error(
-            f"--error-column needs a column titled {title!r} and one of tolerances. "
-            "To compare the sides' errors, give two files: BASE HEAD."
-        )
 
 
 def _runs(

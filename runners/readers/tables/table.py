@@ -55,9 +55,7 @@ class ReadTable:
 
     def is_accuracy(self, column: ReadColumn) -> bool:
         """By its title, or because the user says so."""
-        chosen = self.document.error_column
-        named = chosen and f" {column.text}".lower().endswith(f" {chosen}".lower())
-        return column.title.is_accuracy or bool(named)
+        return column.title.is_accuracy or self.document.names_error(column.text)
 
     @cached_property
     def names(self) -> list[str]:

@@ -9,6 +9,7 @@ from warpwatch.errors import WarpwatchError
 from warpwatch.records import Case, Metric, Run
 from warpwatch.reports.render.markdown import rate_comment
 from warpwatch.runners.readers import read_pair
+from warpwatch.runners.readers.choice import WithAccuracy
 
 SWEEP = (
     "Shape\tN\tOutputs\tMB\tBaseline (ms)\tTime (ms)\tGB/s\tChange\n"
@@ -148,4 +149,14 @@ def test_the_error_of_a_table_with_both_sides_can_be_named(tmp_path):
     wrong = [(row["name"], row["verdict"]) for row in json.loads(named.stdout)["accuracy"]]
     assert wrong == [("a", "new_failure")]
     assert "'tol' has no effect" in "".join(read_pair(path)[1].notes)
-    assert "titled 'typo'" in warpwatch("compare", path, "--error-column", "typo").stderr
+    assert "titled 'dist'" in warpwatch("compare", path, "--error-column", "dist").stderr
+
+
+def test_errors_under_headings_need_no_tolerance(tmp_path):
+    path = tmp_path / "f"
+    path.write_text("Before:\n\nop,ms,gap\na,2.5,0.001\n\nAfter:\n\nop,ms,gap\na,1.5,0.5\n")
+    runs = read_pair(path, WithAccuracy({}, "gap", None))
+    assert [run.checks[0].error for run in runs] == [0.001, 0.5]
+    path.write_text("op,old ms,new ms,gap\na,2.5,1.5,0.5\n")
+    with pytest.raises(WarpwatchError, match="no tolerance"):
+        read_pair(path, WithAccuracy({}, "gap", None))

@@ -183,3 +183,9 @@ def test_a_tolerance_without_an_error_is_pointed_out(checked):
     [note] = checked("tolerance", "0.01").notes
 
     assert "'tolerance' has no effect" in note
+
+
+@pytest.mark.parametrize("checked", [TABLE], indirect=True)
+def test_part_of_a_title_names_no_error(checked):
+    with pytest.raises(WarpwatchError, match="titled 'dist'"):
+        checked("distance,status", "0.5,ok", error_column="dist")
