@@ -71,6 +71,14 @@ def test_a_later_wave_tunes_afresh_but_once_and_leaves_the_store_alone(tune):
     assert tune(run=1) == (32, [])
 
 
+def test_a_later_wave_keeps_a_tuning_that_both_sides_had(tune, monkeypatch):
+    for side in ("base", "head"):
+        monkeypatch.setattr("sys.prefix", side)
+        tune()
+
+    assert tune(wave=1, times={}) == (32, [])
+
+
 def test_a_deleted_winner_is_not_chosen(tune):
     tune()
 
