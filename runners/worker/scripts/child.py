@@ -103,6 +103,10 @@ class ScriptChild(Child):
     def first_call(self, request: m.FirstCall) -> m.Called:
         self._observer.results = {}
         called = super().first_call(request)
+        called.triton = [
+            replace(each, source=str(self._view.outside(Path(each.source))))
+            for each in called.triton
+        ]
         held = reach_of(self._stop.roots, self._stop.callers.__contains__).arrays
         self._on_gpu |= bool(gpu_tensors([*held.values()]))
         return called

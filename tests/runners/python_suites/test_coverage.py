@@ -4,6 +4,7 @@ import json
 
 from tests.runners.kernels.conftest import built  # noqa: F401
 from tests.runners.python_suites.library import Library, kernels
+from tests.runners.python_suites.scripts.project import project
 
 JIT = """
     from types import SimpleNamespace
@@ -58,3 +59,17 @@ def test_triton_kernels_go_by_what_was_launched_or_else_by_their_source(tmp_path
     assert (found["unchanged_kernels"], found["edited_to_same_code"]) == (2, ["invert"])
     assert "1 was measured; no benchmark launches `idle`" in report.rates
     assert report.status == 0
+
+
+def test_a_kernel_that_a_script_defines_itself_is_followed_too(tmp_path, built):  # noqa: F811
+    def script(side, number):
+        code = version(built / "triton-sm_90" / side, number)["kernels.py"]
+        return f"{code}import triton.testing\ntriton.testing.do_bench(lambda: first([1.0]))\n"
+
+    library = project(tmp_path, script("base", 1), TRITON)
+    library.write({"benchmarks/bench.py": script("body", 2)})
+
+    library.run()
+
+    found = json.loads((library.out / "comparison.json").read_text())["kernels"]
+    assert [(k["name"], k["source_only"]) for k in found if k["cases"]] == [("add_one", False)]
