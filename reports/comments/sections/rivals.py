@@ -49,14 +49,16 @@ def _paired(
             places[likeness].append(place)
     beside: dict[int, dict[str, Row]] = defaultdict(dict)
     alone = []
+    words = {row.key: words_of(row.key.name) for row in (*ours, *rivals)}
+    our_words, their_words = ({w for r in rows for w in words[r.key]} for rows in (ours, rivals))
+    tasks = our_words & their_words
     for rival in rivals:
         matches = ((places[like], title) for like, title in _likenesses(rival) if like in places)
         found, title = next(matches, ([], ""))
         # Of `norm_forward` and `norm_backward`, only one goes with `torch_forward`.
-        words = words_of(parse_name(rival.key.name).label)
-        shared = {at: len(words & words_of(parse_name(ours[at].key.name).label)) for at in found}
-        most = max(shared.values(), default=0)
-        for place in (at for at in found if shared[at] == most):
+        gaps = {at: len((words[rival.key] ^ words[ours[at].key]) & tasks) for at in found}
+        least = min(gaps.values(), default=0)
+        for place in (at for at in found if gaps[at] == least):
             beside[place][title] = rival
         if not found:
             alone.append(rival)
