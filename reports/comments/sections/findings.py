@@ -9,7 +9,7 @@ from warpwatch.baselines.reasons import Why
 from warpwatch.baselines.results import AccuracyRow, Comparison, Row, Verdict
 from warpwatch.records import HOST
 from warpwatch.reports import wording
-from warpwatch.reports.comments.sections.parameters import parse_name, telling_apart
+from warpwatch.reports.comments.sections.parameters import parse_name, shortened, telling_apart
 from warpwatch.reports.comments.sections.tables import rank
 from warpwatch.reports.render.lines import Line, joined, listing, name, sentence
 from warpwatch.reports.render.numbers import counted, known, size_of_change
@@ -51,9 +51,9 @@ def findings(comparison: Comparison, rows: Sequence[Row], site: str | None) -> l
             details = next(links(moved[0]))
             yield Finding((f"{wording.MARKS[verdict]} and {more}",), [details])
 
-    found = [*_wrong(wrong, f"#{wording.anchor(comparison.head, 'accuracy')}")]
+    found = [*_wrong(wrong, rows, f"#{wording.anchor(comparison.head, 'accuracy')}")]
     if crashed:
-        text = (f"{wording.MARKS[Verdict.FAILED]} Failed on the head: ", *_names(crashed))
+        text = (f"{wording.MARKS[Verdict.FAILED]} Failed on the head: ", *_names(crashed, rows))
         found.append(Finding(text, [next(links(crashed[0]))]))
     found += changes(Verdict.SLOWER, lambda row: row.binding)
     if not (wrong or crashed):
@@ -61,7 +61,7 @@ def findings(comparison: Comparison, rows: Sequence[Row], site: str | None) -> l
     return found
 
 
-def _wrong(rows: Sequence[AccuracyRow], details: str) -> Iterator[Finding]:
+def _wrong(rows: Sequence[AccuracyRow], among: Sequence[Row], details: str) -> Iterator[Finding]:
     """A line for each suite, with the reason of its first check."""
     suites = list(map_reduce(rows, lambda row: row.key.suite).values())
     if len(suites) > MOST_WRONG_LINES + 1:
@@ -70,21 +70,25 @@ def _wrong(rows: Sequence[AccuracyRow], details: str) -> Iterator[Finding]:
         reason = sentence(found[0].reason, REASON_WIDTH)
         alike = len({row.reason for row in found}) == 1
         why = f" ({'' if alike else 'first: '}{reason})" if reason else ""
-        text = (f"{wording.MARKS[Verdict.FAILED]} Wrong results: ", *_names(found), why)
+        text = (f"{wording.MARKS[Verdict.FAILED]} Wrong results: ", *_names(found, among), why)
         yield Finding(text, [("details", details)])
 
 
-def _family(row: Row) -> _Family:
+def _family(row: Row | AccuracyRow) -> _Family:
     parsed = parse_name(row.key.name)
     return row.key.suite, parsed.label if parsed.parameters else ""
 
 
-def _names(rows: Sequence[Row | AccuracyRow], *, qualified: bool = True) -> Line:
+def _names(
+    rows: Sequence[Row | AccuracyRow], among: Sequence[Row], *, qualified: bool = True
+) -> Line:
     """A suite is named once, with the first of its cases."""
     keys = list(dict.fromkeys(row.key for row in rows))
+    sweep = [row.key.name for row in among if _family(row) == _family(rows[0])]
+    short = shortened(sweep, NAME_WIDTH)
     names = [
         wording.case_name(
-            key,
+            key._replace(name=short.get(key.name, key.name)),
             qualified=qualified and (not place or key.suite != keys[place - 1].suite),
             width=NAME_WIDTH,
         )
@@ -98,7 +102,7 @@ def _sweep(family: _Family, moved: Sequence[Row], rows: Sequence[Row], devices: 
     cases = list(unique_everseen(moved, lambda row: row.key))
     size = _size(cases, moved, devices)
     if len(cases) == 1:
-        return (*_names(cases), f": {size}")
+        return (*_names(cases, rows), f": {size}")
     keys = {row.key for row in cases}
     rest = sorted((row for row in rows if row.key not in keys and not row.figure), key=rank)
     rest = list(unique_everseen(rest, lambda row: row.key))
@@ -108,7 +112,7 @@ def _sweep(family: _Family, moved: Sequence[Row], rows: Sequence[Row], devices: 
     elif bound := telling_apart(cases, decided):
         where = (*bound, "; ", *_the_rest(rest))
     else:
-        where = ("in ", *_names(cases, qualified=False))
+        where = ("in ", *_names(cases, rows, qualified=False))
     title = "/".join(filter(None, family))
     subject = (name(title, NAME_WIDTH), ": ") if title else ()
     return (*subject, f"{size} ", *where)

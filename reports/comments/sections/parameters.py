@@ -48,14 +48,26 @@ def parse_name(text: str) -> ParsedName:
 
 def own_parameters(names: Sequence[str]) -> dict[str, Line]:
     """For each long name, where it differs from the others. A comment may cut off its end."""
+    own = {t: ", ".join(p) for t, p in _unshared(names).items() if len(t) > LONGEST_LEADING_NAME}
+    return {text: (name(said),) for text, said in own.items() if 0 < len(said) < len(text) / 2}
+
+
+def shortened(names: Sequence[str], width: int) -> dict[str, str]:
+    """Each name that is too long, without the parameters that all of them share."""
+    return {
+        text: f"{parse_name(text).label}[{','.join(own)},…]"
+        for text, own in _unshared(names).items()
+        if len(text) > width and 0 < len(own) < len(parse_name(text).parameters)
+    }
+
+
+def _unshared(names: Sequence[str]) -> dict[str, list[str]]:
     pairs = {text: parse_name(text).parameters.items() for text in names}
     counts = Counter(pair for each in pairs.values() for pair in each)
-    own = {
-        text: ", ".join("=".join(pair) for pair in each if counts[pair] < len(pairs))
+    return {
+        text: ["=".join(pair) for pair in each if counts[pair] < len(pairs)]
         for text, each in pairs.items()
-        if len(text) > LONGEST_LEADING_NAME
     }
-    return {text: (name(said),) for text, said in own.items() if 0 < len(said) < len(text) / 2}
 
 
 def as_number(text: str) -> float | None:

@@ -145,6 +145,21 @@ def test_a_rival_stands_beside_the_case_that_does_its_work(ours, rival, title):
     assert "incomparable" not in page.text
 
 
+def test_a_provider_s_words_tell_which_rival_does_its_work():
+    tasks = ("norm", "norm_bwd", "norm_gate_bwd")
+    ours, rivals = ([f"f[T=8,by={by}_{task}]" for task in tasks] for by in ("fused", "naive"))
+    _, rows = beside(ours, rivals)
+    assert [row[2:] for row in rows] == [["Its rival"], *[["20.00 µs ours is 2.0× faster"]] * 3]
+
+
+def test_long_names_keep_the_parameters_that_tell_them_apart():
+    shape = "layer-norm-modulation[length={},provider=triton,batch_size=4,embed_dim=3072]"
+    pairs = [pair(shape.format(n), 10, 10 if n % 2 else 20) for n in range(1, 6)]
+    assert "in `layer-norm-modulation[length=2,…]` and `layer-norm-modulation[length=4,…]`" in (
+        rate_comment(compared(pairs))
+    )
+
+
 def test_operators_with_one_rival_each_share_a_column():
     _, rows = beside(["our_add[N=8]", "our_mul[N=8]"], ["torch_add[N=8]", "torch_mul[N=8]"])
     assert rows[0] == ["Case", "Ours", "Its rival"]
