@@ -61,10 +61,11 @@ def _times(tuner: Any, bench: Any, args: tuple[Any, ...], meta: dict[str, Any]) 
     task = fingerprint(_name_of(tuner), args, given, wave)
     choices = [configs, *(getattr(tuner, name, None) for name in _CHOICES)]
     key = fingerprint(tuner.fn, choices, args, given, _toolchain())
+    sides = turns / "used" / key
     if wave == "0":
-        (turns / f"{key}.{fingerprint(sys.prefix)}.used").touch()
+        (sides / fingerprint(sys.prefix)).mkdir(parents=True, exist_ok=True)
     # A later wave doubts the first one's tuning, unless both sides had the same.
-    doubted = wave != "0" and len([*turns.glob(f"{key}.*.used")]) < 2
+    doubted = wave != "0" and len([*sides.glob("*")]) < 2
     folder = turns / wave if doubted else Path(os.environ[STORE])
     file = folder / "tunings" / f"{key}.json"
     with turn_at(key):
