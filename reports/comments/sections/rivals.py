@@ -1,11 +1,12 @@
 """The project's cases beside their rivals: the same work, done by other people's code."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from more_itertools import map_reduce
 
-from warpwatch.baselines.results import Row
+from warpwatch.baselines.results import Row, Verdict
 from warpwatch.reports import wording
 from warpwatch.reports.comments.sections.lists import NAMES_PER_ITEM
 from warpwatch.reports.comments.sections.parameters import as_number, parse_name, words_of
@@ -19,13 +20,16 @@ CAPTION = "rivals run none of the project's code, are measured once and never ga
 ANY = "Its rival"
 LEVEL = 0.05
 """A rival is measured too briefly to tell a smaller difference."""
+_BACKWARD = re.compile("bwd|backward", re.IGNORECASE)
 
 
 def rivals_sections(rows: Sequence[Row], *, devices: bool) -> list[Section]:
     rivals = [row for row in rows if row.rival and not row.figure and known(row.head_value)]
     if not rivals:
         return []
-    ours = [row for row in rows if not (row.rival or row.figure) and known(row.head_value)]
+    # A failed case keeps its rival, which would else go to the nearest other case.
+    ran = (row for row in rows if known(row.head_value) or row.verdict is Verdict.FAILED)
+    ours = [row for row in ran if not (row.rival or row.figure)]
     beside, alone = _paired(ours, rivals)
     groups = map_reduce(sorted(beside), lambda place: (ours[place].key.suite, ours[place].device))
     tables = [
@@ -43,22 +47,23 @@ def _paired(
     ours: Sequence[Row], rivals: Sequence[Row]
 ) -> tuple[dict[int, dict[str, Row]], list[Row]]:
     """By the place of our row, its rivals under their titles; and the rivals that are left."""
-    places: dict[Hashable, list[int]] = defaultdict(list)
+    words = {r.key: {(r.key.suite, w) for w in words_of(r.key.name)} for r in (*ours, *rivals)}
+    our_words, their_words = ({w for r in rows for w in words[r.key]} for rows in (ours, rivals))
+    tasks = {key: frozenset(own & our_words & their_words) for key, own in words.items()}
+    places: dict[Hashable, dict[frozenset[tuple[str, str]], list[int]]] = defaultdict(dict)
     for place, row in enumerate(ours):
         for likeness, _ in _likenesses(row):
-            places[likeness].append(place)
+            places[likeness].setdefault(tasks[row.key], []).append(place)
     beside: dict[int, dict[str, Row]] = defaultdict(dict)
     alone = []
-    words = {row.key: words_of(row.key.name) for row in (*ours, *rivals)}
-    our_words, their_words = ({w for r in rows for w in words[r.key]} for rows in (ours, rivals))
-    tasks = our_words & their_words
     for rival in rivals:
         matches = ((places[like], title) for like, title in _likenesses(rival) if like in places)
-        found, title = next(matches, ([], ""))
-        # Of `norm_forward` and `norm_backward`, only one goes with `torch_forward`.
-        gaps = {at: len((words[rival.key] ^ words[ours[at].key]) & tasks) for at in found}
+        found, title = next(matches, ({}, ""))
+        # Of `fused_norm` and `fused_norm_gate`, only one goes with `naive_norm`.
+        task = tasks[rival.key]
+        gaps = {task: 0} if task in found else {other: len(task ^ other) for other in found}
         least = min(gaps.values(), default=0)
-        for place in (at for at in found if gaps[at] == least):
+        for place in (at for other in gaps if gaps[other] == least for at in found[other]):
             beside[place][title] = rival
         if not found:
             alone.append(rival)
@@ -70,7 +75,8 @@ def _likenesses(row: Row) -> Iterator[tuple[Hashable, str]]:
 
     A number is a size and not a provider, so two cases that differ in one do different work.
     """
-    parsed, where = parse_name(row.key.name), (row.key.suite, row.key.batch, row.device)
+    parsed, backward = parse_name(row.key.name), bool(_BACKWARD.search(row.key.name))
+    where = (row.key.suite, row.key.batch, row.device, backward)
     parameters = frozenset(parsed.parameters.items())
     without = [
         ((where, key, parameters - {(key, value)}), value)

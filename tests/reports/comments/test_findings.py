@@ -136,6 +136,8 @@ def beside(ours, rivals, checks=()):
         (["ours[N=8]", "ours[N=4]"], "eager[N=8]", "eager"),
         (["f(x)[N=8,by=us]", "f(x)[N=4,by=us]"], "np.sum(x)[N=8,by=numpy]", "numpy"),
         (["our_forward[N=8]", "our_backward[N=8]"], "torch_forward[N=8]", "torch_forward"),
+        (["f[by=our_bwd]", "f[by=our_fwd]"], "f[by=torch_backward]", "torch_backward"),
+        (["f[by=chunk]", "f[by=chunk_bwd]"], "f[by=flash]", "flash"),
     ],
 )
 def test_a_rival_stands_beside_the_case_that_does_its_work(ours, rival, title):
@@ -150,6 +152,17 @@ def test_a_provider_s_words_tell_which_rival_does_its_work():
     ours, rivals = ([f"f[T=8,by={by}_{task}]" for task in tasks] for by in ("fused", "naive"))
     _, rows = beside(ours, rivals)
     assert [row[2:] for row in rows] == [["Its rival"], *[["20.00 µs ours is 2.0× faster"]] * 3]
+
+
+def test_a_failed_case_s_rival_goes_to_no_other_case():
+    base, head = pair("f[by=fused_ln_gate]", 10, 10)
+    pairs = [
+        pair("f[by=fused_ln]", 10, 10),
+        (base, replace(head, values=[float("nan")] * len(head.values))),
+    ]
+    pairs.append(pair("f[by=naive_ln_gate]", 30, 20, rival=True))
+    [table] = [t for t in on_github(rate_comment(compared(pairs))).tables if t[0][0] == "Case"]
+    assert [(row[0], row[2].split()) for row in table[1:]] == [(head.name, ["20.00", "µs"])]
 
 
 def test_long_names_keep_the_parameters_that_tell_them_apart():
