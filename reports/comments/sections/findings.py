@@ -84,8 +84,8 @@ def _names(
 ) -> Line:
     """A suite is named once, with the first of its cases."""
     keys = list(dict.fromkeys(row.key for row in rows))
-    sweep = [row.key.name for row in among if _family(row) == _family(rows[0])]
-    short = shortened(sweep, NAME_WIDTH)
+    family = _family(rows[0])
+    short = shortened([row.key.name for row in among if _family(row) == family], NAME_WIDTH)
     names = [
         wording.case_name(
             key._replace(name=short.get(key.name, key.name)),
