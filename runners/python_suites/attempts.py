@@ -38,6 +38,14 @@ class Attempt:
         return not (self.failure or self.abandoned or self.skipped)
 
     @property
+    def hung(self) -> bool:
+        return bool(self.failure and self.failure.hung)
+
+    @property
+    def out_of_memory(self) -> bool:
+        return bool(self.failure and self.failure.out_of_memory)
+
+    @property
     def observations(self) -> list[Observation] | None:
         return self.examined.observations if self.examined else None
 
@@ -110,7 +118,7 @@ class Caller:
                 attempt.skipped = reply.reason
             else:
                 replies[attempt] = reply
-        hung = {each.worker.side for each in asked if each.failure and each.failure.hung}
+        hung = {each.worker.side for each in asked if each.hung}
         if hung:
             self._wave.excuse(self._timeout)
         # Waiting for the same hang in each of a side's processes would take too long.

@@ -64,8 +64,10 @@ class Blocks:
         return figures if self.timer == "wall" else [*figures, (HOST, "wall", None)]
 
     def request(self, core: int) -> Arm:
-        calls = self.calls, self.host_calls
-        return Arm(self.timer, [*self.caches], *calls, core, [*self.consumed], self.call_seconds)
+        caches, consumed = list(self.caches), list(self.consumed)
+        return Arm(
+            self.timer, caches, self.calls, self.host_calls, core, consumed, self.call_seconds
+        )
 
     def restoring(self, consumed: Iterable[int], size: int) -> "Blocks":
         """As it is, if there is no room for enough copies to fill a block."""

@@ -88,14 +88,16 @@ class WorkerSource:
         try:
             while waiting := [subject for subject in subjects if subject not in tried]:
                 for subject, attempts in self._try_smallest(waiting, wave):
+                    self._note_crowding(subject, attempts)
                     tried[subject] = attempts
                     self._record(subject, attempts, wave)
             self._probe(tried, wave)
         finally:  # An interrupted run keeps the checks of what it has timed.
             for subject, attempts in tried.items():
                 self._record_checks(subject, attempts)
-        for subject in filter(tried.get, tried):
-            bookmark.finish((subject.key, _CHECKED), wave)
+        for subject, attempts in tried.items():
+            if attempts:  # Without any, the budget ran out before the case began.
+                bookmark.finish((subject.key, _CHECKED), wave)
         self.crew.dismiss()
         if wave.number == 0:
             self._note_lost_graphs()
@@ -281,17 +283,15 @@ class WorkerSource:
                 self._bench.progress.step(subject.key.name)
                 if wave.out_of_time:
                     self._cut_short(subject, attempts)
-                    self._note_shortages(subject, attempts)
                     yield subject, due.pop(subject)
                 elif not self._try(subject, lineup, attempts, wave):
                     del due[subject]
                 elif lineup is lineups[-1]:
-                    self._note_shortages(subject, attempts)
                     yield subject, attempts
 
     def _try(self, subject: Subject, lineup: Lineup, attempts: list[Attempt], wave: Wave) -> bool:
         """Adds to the attempts. False if they are void, and the case must start again."""
-        hung = {each.worker.side for each in attempts if each.failure and each.failure.hung}
+        hung = {each.worker.side for each in attempts if each.hung}
         sides = [side for side in lineup if side in subject.sides and side not in hung]
         new = self._attempts(subject.key.suite, sides, wave, next(iter(lineup.values())))
         attempts += new
@@ -302,7 +302,7 @@ class WorkerSource:
         finally:
             if subject.crowding == ALONE:
                 self.crew.dismiss()
-        if cramped := any(each.failure and each.failure.out_of_memory for each in new):
+        if cramped := any(each.out_of_memory for each in new):
             self.crew.dismiss()
         if cramped and subject.crowding < ALONE:
             subject.crowding += 1
@@ -319,7 +319,7 @@ class WorkerSource:
         for side in subject.sides:
             self._bench.ledger.add_unmeasured(side, subject.key, OUT_OF_TIME)
 
-    def _note_shortages(self, subject: Subject, attempts: list[Attempt]) -> None:
+    def _note_crowding(self, subject: Subject, attempts: list[Attempt]) -> None:
         ledger = self._bench.ledger
         if subject.crowding and not any(attempt.failure for attempt in attempts):
             ledger.note(_NO_CHECKS.format(subject.key.name) if subject.held_to is None else CRAMPED)

@@ -149,10 +149,10 @@ class Prober:
             replies = caller.together(list(asked), lambda attempt: asked[attempt].request())
         for attempt, sitting in asked.items():
             reply, failure = replies.get(attempt), attempt.failure
-            if failure and failure.out_of_memory and not alone:
+            if attempt.out_of_memory and not alone:
                 self._alone.append(replace(sitting, ready=False))
                 sitting.waiting, sitting.control = [], None
-            elif (failure and failure.out_of_memory) or not (sitting.ready or reply):
+            elif attempt.out_of_memory or not (sitting.ready or reply):
                 self._give_up(sitting)
             elif not sitting.ready:
                 sitting.ready = True

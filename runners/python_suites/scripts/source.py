@@ -157,7 +157,7 @@ class ScriptSource(WorkerSource):
             earlier.clear()
             return self._visit(name, tour, level, wave)
         earlier += attempts
-        if level < ALONE and any(a.failure and a.failure.out_of_memory for a in attempts):
+        if level < ALONE and any(a.out_of_memory for a in attempts):
             subject.crowding += 1
             self._agreements[subject].forget()
             return False

@@ -144,7 +144,7 @@ class Tour:
     def _count_misses(self, crew: Sequence[Attempt]) -> None:
         for side in {attempt.worker.side for attempt in crew}:
             own = [attempt for attempt in crew if attempt.worker.side == side]
-            if any(attempt.failure and attempt.failure.hung for attempt in own):
+            if any(attempt.hung for attempt in own):
                 self._misses[side] = _MOST_MISSES
             else:
                 self._misses[side] = 0 if any(a.going for a in own) else self._misses[side] + 1
