@@ -84,12 +84,18 @@ def _name_of(kernel: Any) -> str:
 def _measure(tuner: Any, bench: Any, args: tuple[Any, ...], meta: dict[str, Any]) -> list[Any]:
     configs = tuner._candidates
     if hasattr(configs[0], "all_kwargs") and "triton.compiler" in sys.modules:
-        options = [{**meta, **config.all_kwargs(), "warmup": True} for config in configs]
-        compile_together([partial(tuner.fn.run, *args, **each) for each in options])
+        compile_together([partial(_compile, tuner, config, args, meta) for config in configs])
     if getattr(tuner, "_do_bench", ...) is None:
         tuner.do_bench = partial(tuner.do_bench, **_QUICK)
     with device_alone():
         return [bench(*args, config=config, **meta) for config in configs]
+
+
+def _compile(tuner: Any, config: Any, args: tuple[Any, ...], meta: dict[str, Any]) -> None:
+    options = {**meta, **config.all_kwargs()}
+    if config.pre_hook:  # It may set a descriptor's block, which is part of the kernel's type.
+        config.pre_hook({**tuner.nargs, **options})
+    tuner.fn.run(*args, **{**options, "warmup": True})
 
 
 def _with_ties_settled(times: list[Any], names: list[str], task: str) -> list[Any]:
