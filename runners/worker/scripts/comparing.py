@@ -5,6 +5,8 @@ from __future__ import annotations
 import heapq
 import math
 import pickle
+import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ from .observing import DROPPED, GRADIENT, Observer, Results
 _OTHER_INPUTS = 0.05
 """Inputs this far apart are other inputs, and not the same ones after another rounding."""
 _DISPUTED_PLACES = 256
+_ARITHMETIC = re.compile(r"aten/(abs|max|mul|sub|sum)\b.*/CUDA")
 
 
 def save(observer: Observer, path: Path, halved: bool) -> None:
@@ -30,6 +33,8 @@ def save(observer: Observer, path: Path, halved: bool) -> None:
 
 def compare(observer: Observer, path: Path, tolerance: float, halved: bool) -> Compared:
     results = observer.halved if halved else observer.results
+    if _operators_are_replaced():
+        results = {name: each.cpu() if is_tensor(each) else each for name, each in results.items()}
     with path.open("rb") as file:
         stored, inputs, form = pickle.load(file)
     expected = {name: _restored(*each) for name, each in stored.items()}
@@ -64,6 +69,11 @@ def arbitrate(results: Results, dispute: Dispute) -> Distances:
             base, head = (_distance(values, side) for side in (dispute.base, dispute.head))
             found.append(Distances(base / apart, head / apart))
     return min(found, key=lambda distances: min(distances.base, distances.head))
+
+
+def _operators_are_replaced() -> bool:
+    """A library such as FlagGems then does PyTorch's arithmetic, and must not judge itself."""
+    return any(map(_ARITHMETIC.match, getattr(sys.modules.get("torch.library"), "_impls", ())))
 
 
 def _storable(result: Any) -> tuple[Any, ...]:

@@ -46,3 +46,21 @@ def test_results_of_other_inputs_are_not_disputed(tmp_path):
     reply = compared(np.ones(9), np.zeros(9), tmp_path, head_input=2.0)
 
     assert (reply.check.status, reply.dispute) == ("unknown", None)
+
+
+@pytest.mark.filterwarnings("ignore:Warning only once")
+def test_a_library_that_replaces_arithmetic_on_the_gpu_does_not_judge_itself(tmp_path):
+    class OnTheGpu(torch.Tensor):
+        """Where the library's broken subtraction finds no difference."""
+
+        def __sub__(self, other):
+            return 0 * other
+
+        def cpu(self):
+            return self.as_subclass(torch.Tensor)
+
+    base, head = torch.ones(9), torch.full((9,), 2.0).as_subclass(OnTheGpu)
+
+    with torch.library._scoped_library("aten", "IMPL") as library:
+        library.impl("sub.Tensor", OnTheGpu.__sub__, "CUDA")
+        assert compared(base, head, tmp_path).check.status == "failed"
