@@ -25,9 +25,9 @@ from . import callers
 
 _OF_THE_HARNESS = re.compile(
     r"(?i)_.*|self|cls|device|verbose|overwrite|quantiles|return_mode|desc|seed|args|kwargs"
-    r"|(n_?|num_)?(warm_?ups?|reps?|repeats?|repetitions?|iters?|iterations|trials|runs)(_\w+)?"
+    r"|(n_?|num_)?(warm_?ups?|reps?|repeats?|repetitions?|iters?|iterations?|trials|runs)(_\w+)?"
     r"|(\w+_)?(path|dir|file|unit)|metric_name|[xy]_?(name|label)|(print|show|save|plot)_\w+"
-    r"|quiet|(do_)?profile|min_run_time|[ar]tol(_\w+)?|\w+_label|(omit|fail_if)_\w+"
+    r"|csv|quiet|(do_)?profile|min_run_time|[ar]tol(_\w+)?|\w+_label|(omit|fail_if)_\w+"
 )
 _LABEL = re.compile(r"(?i)(op|kernel|bench|benchmark|test|case)_?name")
 _WIDTH = 60
