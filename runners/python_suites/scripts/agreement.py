@@ -27,7 +27,7 @@ class Agreement:
         self._bases: dict[Worker, s.Observed] = {}
         self._heads: dict[Worker, s.Observed] = {}
         self._halved_file = file.with_name(f"{file.name}-halved")
-        self._tolerance = 0.0
+        self._tolerance, self._behaved = 0.0, False
         self._checks: dict[Worker, Checked] = {}
         self.dispute: s.Dispute | None = None
         """Set while a rival could tell which side is right."""
@@ -62,7 +62,7 @@ class Agreement:
         passed = [w for w in workers if w in self._checks and self._checks[w].status == "passed"]
         base = next((worker for worker in passed if worker.side == "base"), None)
         heads = [worker for worker in passed if worker.side == "head"]
-        if not (base and heads):
+        if self._behaved or not (base and heads):
             return
         seen = self._ask([base, heads[0]], s.ObserveAgain())
         self._bases = {base: self._bases[base]}
@@ -72,6 +72,8 @@ class Agreement:
             if behaviour and (fault := self._misbehaviour(worker, seen[base], behaviour)):
                 self._checks[worker] = fault
             elif worker is heads[0]:
+                clean = all(check.status == "passed" for check in self._checks.values())
+                self._behaved = bool(behaviour) and clean
                 break
 
     def hear(self, rival: str, distances: s.Distances) -> None:
@@ -83,6 +85,7 @@ class Agreement:
 
     def forget(self) -> None:
         self._checks.clear()
+        self._behaved = False
         self._halved_file.unlink(missing_ok=True)
         self._file.unlink(missing_ok=True)
 

@@ -149,7 +149,7 @@ class ScriptSource(WorkerSource):
         self._bench.progress.step(name)
         subject.crowding = level
         earlier = self._tried.setdefault(name, [])
-        if self._bench.bookmark.has_finished(subject.key, wave):
+        if self._bench.bookmark.has_finished(subject.key, wave) or _timed_as_rival(earlier):
             return True
         try:
             attempts = self._trial(subject, tour.gather(name, wave.number > 0), level, wave)
@@ -268,3 +268,7 @@ class ScriptSource(WorkerSource):
 
     def _key(self, name: str) -> CaseKey:
         return CaseKey(self._suite.name, name)
+
+
+def _timed_as_rival(attempts: Sequence[Attempt]) -> bool:
+    return any(attempt.rival and attempt.rounds for attempt in attempts)

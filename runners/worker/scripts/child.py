@@ -26,7 +26,7 @@ from . import messages as s
 from .launching import launch
 from .observing import GRADIENT, Observer
 from .ownership import Witness, watch_libraries
-from .reach import Reach, reach_of
+from .reach import Reach, follow_pointers, reach_of
 from .stepping import SEED, Stepper, WaitingCase
 from .view import View
 
@@ -64,7 +64,7 @@ class ScriptChild(Child):
         stop = self._stop
         print(f"{CASE_HEADING}{self._spec.name} {stop.name!r}", flush=True)
         is_benchmark = cache(lambda file: file in stop.callers or self._is_harness(file))
-        reach = reach_of(stop.roots, is_benchmark)
+        reach = self._reach(is_benchmark)
         witness = Witness(reach, self._is_harness)
         seen = self._observer = Observer(stop.call, reach, is_benchmark)
         seen.observe(witness.watching())
@@ -107,7 +107,7 @@ class ScriptChild(Child):
             replace(each, source=str(self._view.outside(Path(each.source))))
             for each in called.triton
         ]
-        held = reach_of(self._stop.roots, self._stop.callers.__contains__).arrays
+        held = self._reach(self._stop.callers.__contains__).arrays
         self._on_gpu |= bool(gpu_tensors([*held.values()]))
         return called
 
@@ -145,6 +145,11 @@ class ScriptChild(Child):
             vars(self).pop(attribute, None)
         self._release()
         return onward
+
+    def _reach(self, is_benchmark: Callable[[str], bool]) -> Reach:
+        reach = reach_of(self._stop.roots, is_benchmark)
+        follow_pointers(reach, self._stop.nearby)
+        return reach
 
     def _is_harness(self, file: str) -> bool:
         return any(map(self._view.outside(Path(file)).is_relative_to, self._harness))

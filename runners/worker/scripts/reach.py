@@ -13,12 +13,14 @@ from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from ..arrays import is_array, is_tensor
-from .samples import readable, wrapped
+from ..arrays import dtype_name, is_array, is_tensor
+from ..buffers import address, count, is_plain
+from .samples import flat, readable, wrapped
 
 _BUFFERS = (array.array, ctypes.Array, bytearray)
 _MOST_OBJECTS = 20_000
 _MOST_ITEMS = 2_000
+_LOWEST_ADDRESS = 1 << 22
 
 
 @dataclass
@@ -27,8 +29,15 @@ class Reach:
     """By the shortest expression that leads to each."""
     others: list[Any] = field(default_factory=list)
     """Modules, functions and other objects, and the nodes of any autograd graph."""
+    addresses: set[int] = field(default_factory=set)
+    """The plain numbers that may be pointers."""
     holds_graph: bool = False
     """Some tensor's backward pass is tied to the stream that its forward pass ran on."""
+
+    def hold(self, name: str, array: Any) -> None:
+        while name in self.arrays:
+            name += "'"
+        self.arrays[name] = array
 
 
 def reach_of(roots: Mapping[str, Any], is_harness: Callable[[str], bool]) -> Reach:
@@ -36,18 +45,38 @@ def reach_of(roots: Mapping[str, Any], is_harness: Callable[[str], bool]) -> Rea
     reach, seen, waiting = Reach(), dict[int, Any](), deque(roots.items())
     while waiting and len(seen) < _MOST_OBJECTS:
         name, value = waiting.popleft()
+        reach.addresses |= _addresses_in([value])
         if isinstance(value, (str, bytes, int, float, type(None))) or id(value) in seen:
             continue
         seen[id(value)] = value
         if _holds_numbers(value) and not wrapped(value):
-            while name in reach.arrays:
-                name += "'"
-            reach.arrays[name] = readable(value)[0]
+            reach.hold(name, readable(value)[0])
         else:
             reach.others.append(value)
             waiting += _held_by(value, name, is_harness)
     _add_graphs(reach)
     return reach
+
+
+def follow_pointers(reach: Reach, nearby: Mapping[str, Any]) -> None:
+    """Adds the nearby arrays that are held only by address, as those of a grouped GEMM are."""
+    tables = {name: _addresses_in(array) for name, array in reach.arrays.items()}
+    if not (pointers := reach.addresses.union(*tables.values())):
+        return
+    held = {id(array) for array in reach.arrays.values()}
+    for name, each in reach_of(nearby, lambda _: False).arrays.items():
+        if is_plain(each) and address(each) in pointers:
+            for table in (table for table, own in tables.items() if address(each) in own):
+                reach.arrays.pop(table, None)  # Addresses differ from one process to the next.
+            if id(each) not in held:
+                reach.hold(name, each)
+
+
+def _addresses_in(table: Any) -> set[int]:
+    if is_plain(table) and dtype_name(table).endswith("int64") and count(table) <= _MOST_ITEMS:
+        table = flat(table).tolist()
+    numbers = table if isinstance(table, list) and len(table) <= _MOST_ITEMS else ()
+    return {each for each in numbers if isinstance(each, int) and each >= _LOWEST_ADDRESS}
 
 
 def _holds_numbers(value: Any) -> bool:

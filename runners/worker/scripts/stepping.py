@@ -7,9 +7,10 @@ import os
 import random
 import sys
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from types import FrameType
@@ -47,6 +48,8 @@ class WaitingCase:
     roots: dict[str, Any]
     callers: set[str]
     """The files of the functions that called the timer."""
+    nearby: Mapping[str, Any] = field(default_factory=dict)
+    """Their variables."""
 
 
 Hold = Callable[[WaitingCase, Arrived], Seek]
@@ -93,9 +96,9 @@ class Stepper:
         frames = self._callers()
         roots = {"": timed.function, **{f"arg{n}": each for n, each in enumerate(timed.args)}}
         files = {STATEMENT, *(frame.f_code.co_filename for frame in frames)}
-        stop = WaitingCase(
-            self._name(timed, frames), _call_of(timed), {**roots, **timed.kwargs}, files
-        )
+        nearby = ChainMap(*(frame.f_locals for frame in reversed(frames)))
+        name = self._name(timed, frames)
+        stop = WaitingCase(name, _call_of(timed), {**roots, **timed.kwargs}, files, nearby)
         self._visit(stop)
         seconds = self._times.get(stop.name)
         if self._aim.rehearse and stop.name not in self._times:

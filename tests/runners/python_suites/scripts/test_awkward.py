@@ -165,3 +165,52 @@ def test_after_three_slow_first_calls_the_processes_share_out_the_rest(tmp_path)
     assert "Compiling for the remaining cases" in process.stderr
     assert by_name(Report(process, library.out)) == dict.fromkeys(names, "unchanged")
     assert len(library.entries()) == len(names)
+
+
+def test_a_kernel_that_is_given_only_addresses_is_checked(tmp_path):
+    script = """
+    import numpy, kernels
+    from triton.testing import do_bench
+
+    def bench(table):
+        group = [numpy.ones(1 << 16) for _ in range(4)]
+        addresses = [each.ctypes.data for each in group]
+        pointers = numpy.array(addresses) if table else {"in": addresses[0], "out": addresses[1]}
+        do_bench(lambda: kernels.grouped(pointers if table else [*pointers.values()]))
+
+    for table in (True, False):
+        bench(table)
+    """
+    grouped = """
+    import ctypes
+    def grouped(pointers):
+        spend(5)
+        source, target = (ctypes.c_double.from_address(int(each)) for each in pointers[:2])
+        target.value = {factor} * source.value
+    """
+    library = project(tmp_path, script, kernels(grouped.format(factor=2)))
+    library.commit(kernels(grouped.format(factor=3)))
+
+    assert [*library.run().accuracy.values()] == ["new_failure"] * 2
+
+
+def test_where_only_a_pair_fits_a_rival_is_still_timed_once(tmp_path):
+    crowded = """
+    import fcntl
+    seats = [open(os.environ["JOURNAL"] + seat, "a") for seat in "ab"]
+    def take_half_the_memory():
+        for seat in seats:
+            try:
+                return fcntl.flock(seat, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except OSError:
+                pass
+        raise MemoryError
+    take_half_the_memory()
+    """
+    script = NAMED.format(names=["first"]) + "    do_bench(lambda: [2.0, 4.0])\n"
+
+    report = project(tmp_path, script, kernels(crowded)).run()
+
+    assert "did not fit in memory" in report.rates
+    processes = {case.get("rival", False): {*case["processes"]} for case in report.head["cases"]}
+    assert (len(processes[True]), len(processes[False])) == (1, 4)
