@@ -100,21 +100,33 @@ class ScriptSource(WorkerSource):
         for level, lineups in enumerate(lineups_by_crowding(self._bench.playing, wave.processes)):
             self._tried = {}
             try:
-                for lineup in lineups:
-                    self._go_through(names, lineup, level, lineup is lineups[-1], wave)
+                complete = self._take_turns(names, lineups, level, wave)
             except OutOfMemory:
                 self.crew.dismiss()
             else:
                 for name in [n for n in self._tried if self._fits(n, level)]:
                     self._record_case(name, wave)  # The last lineup's side does not have it.
-                if self._met.keys() <= self._finished.keys():
+                if complete and self._met.keys() <= self._finished.keys():
                     return
             self._bench.ledger.note(CRAMPED)
 
+    def _take_turns(
+        self, names: list[str] | None, lineups: Sequence[Lineup], level: int, wave: Wave
+    ) -> bool:
+        """False if the script may have left cases out for lack of memory."""
+        waiting, starved = {*self._bench.playing}, False
+        for lineup in lineups:
+            tour = self._tour(lineup, [*(self._finished if names is None else self._met)], wave)
+            self._go_through(names, tour, level, lineup is lineups[-1], wave)
+            waiting, starved = waiting - lineup.keys(), starved or tour.starved
+            begun = [tried for name, tried in self._tried.items() if self._fits(name, level)]
+            if not (waiting or wave.out_of_time) and all(map(_timed_as_rival, begun)):
+                break
+        return not starved or names is not None
+
     def _go_through(
-        self, names: list[str] | None, lineup: Lineup, level: int, last: bool, wave: Wave
+        self, names: list[str] | None, tour: Tour, level: int, last: bool, wave: Wave
     ) -> None:
-        tour = self._tour(lineup, [*(self._finished if names is None else self._met)], wave)
         for name in tour.discover() if names is None else names:
             fits = name not in self._finished and self._fits(name, level)
             if fits and self._visit(name, tour, level, wave) and last:
@@ -141,6 +153,7 @@ class ScriptSource(WorkerSource):
     def _visit(self, name: str, tour: Tour, level: int, wave: Wave) -> bool:
         """False if the case needs more room."""
         if not (subject := self._subject(name, wave)):
+            self._finished[name] = None
             return True
         if wave.out_of_time:
             if begun := self._tried.get(name):

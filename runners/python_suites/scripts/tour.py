@@ -57,6 +57,9 @@ class Tour:
         self._places: dict[Worker, _Place] = {}
         self._misses = dict.fromkeys(lineup, 0)
         self._ended: set[SideName] = set()
+        self._crowded = sum(map(len, lineup.values())) > 1
+        self.starved = False
+        """Fewer processes at a time might reach more cases."""
 
     @property
     def errors(self) -> dict[SideName, Failure]:
@@ -122,6 +125,8 @@ class Tour:
             return Seek(name, {each: known.times.get(each) for each in news}, known.avoided, direct)
 
         replies = self.caller(attempts).together(attempts, request)
+        starved = [reply for reply in replies.values() if reply.starved and self._crowded]
+        self.starved |= bool(starved)
         for attempt in attempts:
             side, place = attempt.worker.side, self._place(attempt)
             known, reply = self._known[side], replies.get(attempt)
@@ -129,14 +134,15 @@ class Tour:
                 place.at = reply.name
                 place.met |= dict.fromkeys(filter(None, (*reply.passed, reply.name)))
             if reply and reply.name is None and not direct:
-                known.names, known.exit = (known.names or {}) | place.met, reply.exit
                 self._ended |= {side} if name is None else set()
+                if not self.starved:
+                    known.names, known.exit = (known.names or {}) | place.met, reply.exit
             if attempt.failure:
                 known.error = attempt.failure
             if not (reply and reply.name):
                 attempt.worker.stop()
-        failures = [attempt.failure for attempt in attempts if attempt.failure]
-        if any(f.out_of_memory for f in failures) and sum(map(len, self.lineup.values())) > 1:
+        missed = name is not None and any(reply.name != name for reply in starved)
+        if missed or (self._crowded and any(attempt.out_of_memory for attempt in attempts)):
             raise OutOfMemory
         for attempt in attempts:
             self._known[attempt.worker.side].thorough |= bool(attempt.failure)

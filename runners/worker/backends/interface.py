@@ -72,6 +72,9 @@ class Backend(Protocol):
     def reset_peak(self) -> int:
         """Returns what is allocated now."""
 
+    def refused_allocations(self) -> int:
+        """So far, including those whose error was caught."""
+
     def trim_memory(self) -> None: ...
     def fill_free_memory(self, byte: int) -> None:
         """What the allocator has cached, and will hand out next."""

@@ -28,6 +28,8 @@ class Arrived(Message):
     """None at the script's end."""
     passed: list[str]
     """The cases on the way."""
+    starved: bool = False
+    """The script has run out of memory and gone on, so it may have left cases out."""
     exit: str = ""
     """Where `sys.exit` ended the script, without an error."""
 

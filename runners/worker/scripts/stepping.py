@@ -66,6 +66,7 @@ class Stepper:
         self._names: dict[str, tuple[str, list[callers.Site]]] = {}
         """Those so far, each with its function's label and the places that led to its timer."""
         self._passed: list[str] = []
+        self._refused, self._starved = 0, False
         self._point: tuple[naming.CaseName, FrameType] | None = None
 
     @property
@@ -82,12 +83,13 @@ class Stepper:
             self.busy = False
 
     def aim(self, request: Seek) -> None:
-        self._aim = request
+        self._aim, self._refused = request, gpu.refused_allocations()
         self._times.update(request.times)
 
     def arrival(self, name: str | None) -> Arrived:
         passed, self._passed = self._passed, []
-        return Arrived(name, passed)
+        self._starved |= gpu.refused_allocations() > self._refused
+        return Arrived(name, passed, self._starved)
 
     def measure(self, timed: TimerCall) -> float:
         """The seconds of one call."""

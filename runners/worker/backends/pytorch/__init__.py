@@ -95,6 +95,10 @@ class PyTorch:
             torch().cuda.reset_peak_memory_stats()
         return self.peak()
 
+    def refused_allocations(self) -> int:
+        stats = torch().cuda.memory_stats_as_nested_dict() if self.in_use() else {}
+        return int(stats.get("num_ooms", 0))
+
     def trim_memory(self) -> None:
         if not self.in_use():
             return

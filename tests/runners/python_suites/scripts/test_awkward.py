@@ -214,3 +214,42 @@ def test_where_only_a_pair_fits_a_rival_is_still_timed_once(tmp_path):
     assert "did not fit in memory" in report.rates
     processes = {case.get("rival", False): {*case["processes"]} for case in report.head["cases"]}
     assert (len(processes[True]), len(processes[False])) == (1, 4)
+
+
+@pytest.mark.parametrize("fits", ["in no process", "in one process"])
+def test_a_script_that_skips_what_does_not_fit_loses_no_case_to_the_crowd(tmp_path, fits):
+    memory = """
+    import fcntl, glob, sys
+    refused = []
+    backends = next(each for name, each in sys.modules.items() if name.endswith("worker.backends"))
+    backends.gpu.refused_allocations = refused.__len__
+    alive = open(f"{os.environ['JOURNAL']}-{os.getpid()}", "w")
+    fcntl.flock(alive, fcntl.LOCK_EX)
+    held = []
+
+    def allocate(others):
+        try:
+            for name in others:
+                held.append(open(name))
+                fcntl.flock(held[-1], fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            refused.append(name)
+            raise MemoryError from None
+    """
+    wanted = {
+        "in no process": "{*glob.glob(os.environ['JOURNAL'] + '-*')} - {kernels.alive.name}",
+        "in one process": "[os.environ['JOURNAL']]",
+    }
+    script = f"""
+    import contextlib, glob, os, kernels
+    from triton.testing import do_bench
+
+    for name in ("first", "second", "third"):
+        with contextlib.suppress(MemoryError):
+            kernels.allocate({wanted[fits]} if name == "second" else [])
+            do_bench(lambda: getattr(kernels, name)([1.0, 2.0]))
+    """
+
+    report = project(tmp_path, script, kernels(memory)).run()
+
+    assert by_name(report) == dict.fromkeys(["first", "second", "third"], "unchanged")
