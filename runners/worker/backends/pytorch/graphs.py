@@ -12,6 +12,8 @@ from ..interface import Arguments, Call, Uncapturable
 
 _POISON = 0xFF
 """A byte that makes NaN of every floating-point type."""
+_MOST_CACHED = 1 / 16
+"""Of the device's memory."""
 _END_POOL = ("_cuda_endAllocateToPool", "_cuda_endAllocateCurrentStreamToPool")
 """PyTorch's name for it since 2.8, and before."""
 
@@ -23,6 +25,8 @@ def capture(work: Call, warm_up: Call) -> tuple[Call, Any]:
     cuda = torch().cuda
     with cuda.stream(_capture_stream()):
         warm_up()  # Libraries make a workspace for each stream, which they cannot while captured.
+        if _is_much_cached():
+            cuda.empty_cache()  # A capture can neither use it nor free it.
         try:
             graph, result = _record(work, _pool_keeper().pool())
         except Exception as error:
@@ -52,6 +56,12 @@ def writes(replay: Call, output: Any, args: Arguments) -> bool | None:
 def release_pool() -> None:
     """Once the last graph is gone, its memory can go back to the device."""
     _pool_keeper.cache_clear()
+
+
+def _is_much_cached() -> bool:
+    cuda = torch().cuda
+    total = cuda.get_device_properties(cuda.current_device()).total_memory
+    return bool(cuda.memory_reserved() - cuda.memory_allocated() > _MOST_CACHED * total)
 
 
 def _record(work: Call, pool: Any) -> tuple[Any, Any]:
