@@ -19,14 +19,15 @@ from .view import View
 
 _STAND_IN = "_warpwatch_stand_in"
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
+_PYTEST_OPTIONS = "--capture=no --assert=plain"
+"""Or it would keep a crash's last words from the log, and cache code under one view's paths."""
 
 
 def launch(spec: ScriptSpec, view: View, stand_in: Callable[[Any], Any]) -> str:
     """`stand_in` replaces a timer that the script defines itself. Returns where it called
     `sys.exit`, if it did."""
     _open_no_windows()
-    # Or pytest would keep a failing case's last words from the log.
-    os.environ["PYTEST_ADDOPTS"] = f"{os.environ.get('PYTEST_ADDOPTS', '')} --capture=no"
+    os.environ["PYTEST_ADDOPTS"] = f"{os.environ.get('PYTEST_ADDOPTS', '')} {_PYTEST_OPTIONS}"
     view.enter()
     for name, text in spec.originals.items():
         Path(name).write_text(text)

@@ -253,3 +253,23 @@ def test_a_script_that_skips_what_does_not_fit_loses_no_case_to_the_crowd(tmp_pa
     report = project(tmp_path, script, kernels(memory)).run()
 
     assert by_name(report) == dict.fromkeys(["first", "second", "third"], "unchanged")
+
+
+def test_cases_that_pytest_drives_keep_their_names_once_the_base_is_cached(tmp_path):
+    files = {
+        "benchmarks/test_speed.py": """
+            import kernels, pytest
+            from triton.testing import do_bench
+
+            @pytest.mark.parametrize("size", [1, 2])
+            def test_first(size):
+                do_bench(lambda: kernels.first([1.0] * size))
+        """,
+        "warpwatch.toml": '[[suite]]\nname = "own"\nscript = "-m pytest benchmarks/test_speed.py"',
+    }
+    library = project(tmp_path, "", files)
+
+    for edit in ("One.", "Two."):
+        library.commit({"README.md": edit})
+        assert by_name(library.run("--quick")) == {"1": "unchanged", "2": "unchanged"}
+    assert not list(tmp_path.parent.glob("**/builds/**/test_speed*pytest*.pyc"))
