@@ -37,8 +37,8 @@ from warpwatch.runners.measuring.ledger import Ledger
 from warpwatch.runners.measuring.schedule import measure_in_waves
 from warpwatch.runners.measuring.wave import Source
 from warpwatch.runners.progress import Progress
+from warpwatch.runners.python_suites.declared import DeclaredSource
 from warpwatch.runners.python_suites.scripts.source import ScriptSource
-from warpwatch.runners.python_suites.source import WorkerSource
 from warpwatch.runners.python_suites.specs import share_processes
 from warpwatch.selection import selector
 from warpwatch.settings import FILE_NAME, gate_for
@@ -206,13 +206,15 @@ def _with_device(runs: Runs, device: ClaimedDevice, seconds: float, peaks: Peaks
     return copies
 
 
-def _sources(bench: Bench, passed_over: Container[str]) -> Iterator[WorkerSource | CommandSource]:
+def _sources(
+    bench: Bench, passed_over: Container[str]
+) -> Iterator[DeclaredSource | ScriptSource | CommandSource]:
     suites = [suite for suite in bench.sides.settings.suite if suite.name not in passed_over]
     for group in share_processes(suites):
         if isinstance(group[0], ScriptSuiteSettings):
             yield ScriptSource(group[0], bench)
         else:
-            yield WorkerSource(group, bench)
+            yield DeclaredSource(group, bench)
     # Commands come last, since one that only checks may run far past the budget.
     for suite in suites:
         if isinstance(suite, CommandSuiteSettings):
