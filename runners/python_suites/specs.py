@@ -1,11 +1,10 @@
 """What the settings of a suite mean for its workers."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from warpwatch.runners.builds.sources.scripts import benchmark_files, text_in
+from warpwatch.runners.builds.sources.scripts import files_in
 from warpwatch.runners.python_suites.imports import slow_imports
 from warpwatch.runners.worker.libraries import MODEL_MODULES
 from warpwatch.runners.worker.messages import BuiltinSpec, PythonSpec
@@ -54,8 +53,7 @@ def preloads(suites: Sequence[WorkerSuite], stack: StackSettings, folder: Path) 
         elif isinstance(suite, PythonSuiteSettings):
             modules += slow_imports([folder / suite.python], folder)
         else:
-            names = benchmark_files(suite, partial(text_in, folder))
-            modules += slow_imports([folder / name for name in names], folder)
+            modules += slow_imports([folder / name for name in files_in(folder, suite)], folder)
     return list(dict.fromkeys(modules))
 
 

@@ -1,12 +1,13 @@
 """Choosing each side's sources and settings, so that both run the head's workload."""
 
+import posixpath
 from dataclasses import dataclass, field
 from functools import partial
 
 from warpwatch.errors import WarpwatchError
 from warpwatch.runners.builds.cache import Cache
 from warpwatch.runners.builds.sources.project import Project
-from warpwatch.runners.builds.sources.scripts import benchmark_files, defines_kernels
+from warpwatch.runners.builds.sources.scripts import benchmark_files, defines_kernels, is_test_file
 from warpwatch.runners.builds.sources.snapshot import (
     File,
     Snapshot,
@@ -66,7 +67,7 @@ def choose_sources(project: Project, base: str | None, head: str | None, cache: 
     for suite in new.settings.suite:
         paths = _workload_paths(project, suite, new, cache)
         if isinstance(suite, ScriptSuiteSettings):
-            scripts = benchmark_files(suite, partial(_text, project, new.snapshot, cache))
+            scripts = benchmark_files(suite, partial(_texts, project, new.snapshot, cache))
             own = {project.path_of(n) for n, text in scripts.items() if defines_kernels(text)}
             paths += map(project.path_of, scripts)
             paths = [path for path in paths if path not in own or not original.under(path)]
@@ -161,9 +162,13 @@ def _workload_paths(
     return paths
 
 
-def _text(project: Project, snapshot: Snapshot, cache: Cache, name: str) -> str | None:
-    file = snapshot.files.get(project.path_of(name))
-    return content(file, cache.scratch).decode(errors="replace") if file else None
+def _texts(project: Project, snapshot: Snapshot, cache: Cache, name: str) -> dict[str, str]:
+    given, top = project.path_of(name), project.path_of(".")
+    return {
+        posixpath.relpath(path, top): content(file, cache.scratch).decode(errors="replace")
+        for path, file in snapshot.under(given).items()
+        if path == given or is_test_file(path)
+    }
 
 
 def _from_disk(project: Project, path: str, cache: Cache) -> dict[str, File]:

@@ -1,5 +1,6 @@
 """Which files make up a script suite's benchmark, as opposed to the library that it measures."""
 
+import os
 import posixpath
 import re
 from collections.abc import Callable
@@ -7,12 +8,13 @@ from pathlib import Path
 
 from warpwatch.settings.python_suite import ScriptSuiteSettings
 
-Read = Callable[[str], str | None]
-"""A file's text, by its path from the project's folder."""
+Read = Callable[[str], dict[str, str]]
+"""The text of a file, or of a folder's test files, by their paths from the project's folder."""
 
+_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 _FOLDER_OF_BENCHMARKS = re.compile(r"(?i)(^|/)(bench|perf)\w*(/|$)")
 _HELPER = re.compile(r"(?i)util|common|config|runner|helper|bench|harness")
-_IMPORTED = re.compile(r"^\s*(?:from|import) [\w.]*?(\w+)(?:\s|$)", re.MULTILINE)
+_IMPORT = re.compile(r"^\s*(?:from \S+ )?import (?:\([^)]*|.*)", re.MULTILINE)
 _DEFINES_KERNELS = re.compile(
     r"^\s*@[\w.]*\b(n?jit|prim_func|kernel)\b|\bload_inline\(|\b__global__\s", re.MULTILINE
 )
@@ -25,15 +27,23 @@ def benchmark_files(suite: ScriptSuiteSettings, read: Read) -> dict[str, str]:
     if first == "-m":
         stem = rest[0].replace(".", "/")
         waiting = [f"{top}{stem}{end}" for top in ("", "src/") for end in (".py", "/__main__.py")]
-        waiting += [word.partition("::")[0] for word in rest if ".py" in word]  # As for pytest.
+        words = (word.partition("::")[0] for word in rest if ".py" in word or rest[0] == "pytest")
+        paths = map(posixpath.normpath, words)
+        waiting += [path for path in paths if not path.startswith(("-", "/", ".."))]
     found: dict[str, str] = {}
-    for path in waiting:
-        if path not in found and (text := read(path)) is not None:
+    for name in waiting:
+        for path, text in ({} if name in found else read(name)).items():
             found[path] = text
             if _FOLDER_OF_BENCHMARKS.search(folder := posixpath.dirname(path)):
-                names = filter(_HELPER.search, _IMPORTED.findall(text))
-                waiting += [f"{folder}/{name}.py" for name in names]
+                imported = re.findall(r"\w+", " ".join(_IMPORT.findall(text)))
+                helpers = [*filter(_HELPER.search, imported), *["conftest"] * is_test_file(path)]
+                waiting += [f"{folder}/{helper}.py" for helper in helpers]
     return found
+
+
+def is_test_file(path: str) -> bool:
+    """Whether pytest collects it from a folder."""
+    return bool(_TEST_FILE.search(path))
 
 
 def defines_kernels(text: str) -> bool:
@@ -41,6 +51,13 @@ def defines_kernels(text: str) -> bool:
     return bool(_DEFINES_KERNELS.search(text))
 
 
-def text_in(folder: Path, name: str) -> str | None:
-    file = folder / name
-    return file.read_bytes().decode(errors="replace") if file.is_file() else None
+def files_in(folder: Path, suite: ScriptSuiteSettings) -> dict[str, str]:
+    """`benchmark_files`, from a checkout."""
+
+    def read(name: str) -> dict[str, str]:
+        walk = os.walk(folder / name)
+        inside = (Path(place, n) for place, _, names in walk for n in names if is_test_file(n))
+        files = filter(os.path.isfile, (folder / name, *sorted(inside)))
+        return {os.path.relpath(f, folder): f.read_bytes().decode(errors="replace") for f in files}
+
+    return benchmark_files(suite, read)

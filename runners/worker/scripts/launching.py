@@ -31,6 +31,7 @@ def launch(spec: ScriptSpec, view: View, stand_in: Callable[[Any], Any]) -> str:
     view.enter()
     for name, text in spec.originals.items():
         Path(name).write_text(text)
+        os.utime(name, (0, 0))  # Or its bytecode could pass for that of the head's version.
     main = ModuleType("__main__")
     if spec.arguments[0] == "-m":
         sys.path.insert(0, str(view.outside(Path.cwd())))
