@@ -171,11 +171,13 @@ def _measure_suites(
     known = KnownNames(bench)
     known.pass_over(request.keyword)
     sources = [stack.enter_context(closing(s)) for s in _sources(bench, known.passed_over)]
+    suites = bench.sides.settings.suite
+    scripts = {suite.name for suite in suites if isinstance(suite, ScriptSuiteSettings)}
     ending = measure_in_waves(
         sources,
         settings,
         request.keyword,
-        request.shard.dealer([suite.name for suite in bench.sides.settings.suite]),
+        request.shard.dealer([suite.name for suite in suites], scripts),
         judge if len(bench.playing) == 2 and not request.quick else None,
         bench.bookmark,
         quick=request.quick,
