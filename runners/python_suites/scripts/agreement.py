@@ -18,6 +18,7 @@ MOST_VARIATION = 0.1
 CLOSE_TO_RIVAL = 0.25
 """A side agrees with a rival that is this share of the way to the other side, or nearer."""
 _DIFFERS = "differs from the base"
+_UNSTEADY = "the base's own results differ from one process to the next"
 
 
 class Agreement:
@@ -28,6 +29,8 @@ class Agreement:
         self._heads: dict[Worker, s.Observed] = {}
         self._halved_file = file.with_name(f"{file.name}-halved")
         self._tolerance, self._behaved = 0.0, False
+        self._variation = 0.0
+        """Between the base's processes. It is measured only once a head has differed."""
         self._checks: dict[Worker, Checked] = {}
         self.dispute: s.Dispute | None = None
         """Set while a rival could tell which side is right."""
@@ -38,8 +41,10 @@ class Agreement:
         """With `base_leaves`, the head's process comes only after the base's has ended."""
         self._bases = {worker: each for worker, each in seen.items() if worker.side == "base"}
         if self._bases:
+            if self._file.exists():  # An earlier lineup's.
+                self._measure_variation()
             self._base = next(iter(self._bases.values()))
-            self._tolerance = self._base.tolerance or 0.0
+            self._tolerance = max(self._tolerance, self._base.tolerance or 0.0)
             self._file.unlink(missing_ok=True)
             if base_leaves:
                 self._save()
@@ -47,15 +52,13 @@ class Agreement:
         self._heads = heads
         why_unknown = self._base.why_unseen if self._base else "the base gave no result to compare"
         found = {} if why_unknown else self._compare(heads)
-        if any(check.status == "failed" for check in found.values()):
-            if (variation := self._variation()) > MOST_VARIATION:
-                why_unknown = "the base's own results differ from one process to the next"
-            elif variation:
-                self._tolerance = max(self._tolerance, VARIATION_MARGIN * variation)
-                found = self._compare(heads)
-        for worker in seen:
-            usual = Checked("unknown", reason=why_unknown) if why_unknown else Checked("passed")
-            self._checks[worker] = usual if why_unknown else found.get(worker, usual)
+        if any(check.status == "failed" for check in found.values()) and self._measure_variation():
+            found = self._compare(heads)
+        usual = Checked("unknown", reason=why_unknown) if why_unknown else Checked("passed")
+        self._checks |= {worker: found.get(worker, usual) for worker in seen}
+        self._checks = {worker: self._in_hindsight(each) for worker, each in self._checks.items()}
+        if not any(check.status == "failed" for check in self._checks.values()):
+            self.dispute = None
 
     def check_again(self, workers: Sequence[Worker]) -> None:
         """After the timed calls. One process of the head does, and the others if it errs."""
@@ -137,14 +140,26 @@ class Agreement:
         self.dispute = self.dispute if when or self._rival else reply.dispute
         return replace(reply.check, reason=f"{when}{_DIFFERS}: {reply.check.reason}")
 
-    def _variation(self) -> float:
+    def _measure_variation(self) -> bool:
+        """Against the saved results. True if it widened the tolerance."""
         assert self._base
         others = {seen.results: worker for worker, seen in self._bases.items()}
         others.pop(self._base.results, None)
         replies = self._ask([*others.values()], s.CompareResults(str(self._file), MOST_VARIATION))
         checks = [reply.check for reply in replies.values()]
         errors = (c.error or 0.0 if c.status == "passed" else inf for c in checks)
-        return max(errors, default=0.0)
+        self._variation = max([self._variation, *errors])
+        wider = self._tolerance / VARIATION_MARGIN < self._variation <= MOST_VARIATION
+        self._tolerance = VARIATION_MARGIN * self._variation if wider else self._tolerance
+        return wider
+
+    def _in_hindsight(self, check: Checked) -> Checked:
+        """Where processes take turns, the base's variation shows only after a head has failed."""
+        differs = check.status == "failed" and check.reason.startswith(_DIFFERS)
+        if self._variation > MOST_VARIATION and (differs or check.status == "passed"):
+            return Checked("unknown", reason=_UNSTEADY)
+        within = check.error is not None and check.error <= self._tolerance
+        return Checked("passed", check.error) if differs and within else check
 
     def _misbehaviour(self, worker: Worker, base: s.Behaviour, head: s.Behaviour) -> Checked | None:
         if base.stays_in_bounds and not head.stays_in_bounds:

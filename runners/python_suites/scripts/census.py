@@ -26,6 +26,7 @@ _ONLY_RIVALS = (
     "the suite {}, whose cases ran none of the project's code, so all are rivals; "
     "check that its script imports the library from the checkout"
 )
+_STARVED = "The script of {} ran out of GPU memory and went on, so it may have left cases out."
 _NAME_THE_TIMER = (
     'name its timing function in the suite\'s settings, as in timers = ["mylib.testing:bench"]. '
     "A script that times a loop of its own, and prints the time, can be a command suite"
@@ -75,6 +76,8 @@ class Census:
 
     def record_gap(self, rivals: Collection[str]) -> None:
         suite = self.suite.name
+        if self._of("head").starved:
+            self.bench.ledger.note(_STARVED.format(suite))
         if (gap := self._gap(rivals)) and self.bench.gate.limits(suite, suite, None).gate:
             self.bench.ledger.runs["head"].missing.append(gap)
 

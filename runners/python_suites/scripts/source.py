@@ -21,10 +21,12 @@ from warpwatch.runners.python_suites.scripts.agreement import Agreement
 from warpwatch.runners.python_suites.scripts.census import Census
 from warpwatch.runners.python_suites.scripts.rivals import hear, is_rival
 from warpwatch.runners.python_suites.scripts.specs import script_spec
-from warpwatch.runners.python_suites.scripts.tour import Knowledge, OutOfMemory, Tour
+from warpwatch.runners.python_suites.scripts.tour import Knowledge, Missed, OutOfMemory, Tour
 from warpwatch.runners.python_suites.source import WorkerSource
 from warpwatch.runners.python_suites.specs import WorkerSuite
 from warpwatch.runners.python_suites.trial import Subject, TimerChanged, Trial
+from warpwatch.runners.readers.document import Document
+from warpwatch.runners.readers.tools.pytest_benchmark import failed_tests
 from warpwatch.runners.worker.messages import Load, Loaded
 from warpwatch.runners.worker.scripts.messages import Observe
 from warpwatch.settings.python_suite import ScriptSuiteSettings
@@ -117,10 +119,12 @@ class ScriptSource(WorkerSource):
         waiting, starved = {*self._bench.playing}, False
         for lineup in lineups:
             tour = self._tour(lineup, [*(self._finished if names is None else self._met)], wave)
-            self._go_through(names, tour, level, lineup is lineups[-1], wave)
-            waiting, starved = waiting - lineup.keys(), starved or tour.starved
+            waiting -= lineup.keys()
+            last = lineup is lineups[-1] or (wave.out_of_time and not waiting)
+            self._go_through(names, tour, level, last, wave)
+            starved |= tour.starved
             begun = [tried for name, tried in self._tried.items() if self._fits(name, level)]
-            if not (waiting or wave.out_of_time) and all(map(_timed_as_rival, begun)):
+            if last or (not (waiting or wave.out_of_time) and all(map(_timed_as_rival, begun))):
                 break
         return not starved or names is not None
 
@@ -169,11 +173,11 @@ class ScriptSource(WorkerSource):
         except TimerChanged:
             earlier.clear()
             return self._visit(name, tour, level, wave)
+        except Missed:
+            return self._put_off(subject)
         earlier += attempts
         if level < ALONE and any(a.out_of_memory for a in attempts):
-            subject.crowding += 1
-            self._agreements[subject].forget()
-            return False
+            return self._put_off(subject)
         for side, known in self._known.items():
             own = [attempt for attempt in attempts if attempt.worker.side == side]
             known.avoided += [name] if any(a.failure and not a.worker.alive for a in own) else []
@@ -181,6 +185,11 @@ class ScriptSource(WorkerSource):
             if seconds := [figures[0] for a in timed for figures in a.rounds.values()]:
                 known.times[name] = median(seconds)
         return True
+
+    def _put_off(self, subject: Subject) -> bool:
+        subject.crowding += 1
+        self._agreements[subject].forget()
+        return False
 
     def _trial(
         self, subject: Subject, attempts: list[Attempt], level: int, wave: Wave
@@ -254,11 +263,15 @@ class ScriptSource(WorkerSource):
 
     def _record_errors(self, tour: Tour, wave: Wave) -> None:
         """An error that cost no case is still a failure: the script may have had more."""
-        key = self._key(self._suite.name)
+        suite, ledger = self._suite.name, self._bench.ledger
         for side, error in tour.errors.items():
-            cases = self._bench.ledger.runs[side].cases
-            if not any(c.suite == key.suite and c.reason == error.reason for c in cases):
-                self._bench.ledger.add_failure(side, key, error.reason, error.log)
+            if not any(
+                c.suite == suite and c.reason == error.reason for c in ledger.runs[side].cases
+            ):
+                # Apart, so that a test that always fails hides no other.
+                tests = failed_tests(Document(suite, f"{error.log}\n"))
+                for name, reason in (tests or {suite: error.reason}).items():
+                    ledger.add_failure(side, self._key(name), reason, error.log)
 
     def _load(self, suite: WorkerSuite, side: SideName) -> Load:
         lenient = side == "base" and suite.name in self._bench.sides.edited_suites

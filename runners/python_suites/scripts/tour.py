@@ -26,6 +26,8 @@ class Knowledge:
     avoided: list[str] = field(default_factory=list)
     error: Failure | None = None
     """What last ended the script early."""
+    starved: bool = False
+    """Even with the device to itself, it ran out of memory and went on."""
     thorough: bool = False
     """It may depend on what its timed functions do, so those that it passes are called too."""
 
@@ -40,6 +42,10 @@ class _Place:
 
 class OutOfMemory(Exception):
     """The script itself, between its timers, found no room."""
+
+
+class Missed(OutOfMemory):
+    """A script that went on without the memory it wanted never came to this case."""
 
 
 class Tour:
@@ -132,6 +138,7 @@ class Tour:
             known, reply = self._known[side], replies.get(attempt)
             if reply:
                 place.at = reply.name
+                known.starved |= reply.starved and not self._crowded
                 place.met |= dict.fromkeys(filter(None, (*reply.passed, reply.name)))
             if reply and reply.name is None and not direct:
                 self._ended |= {side} if name is None else set()
@@ -141,9 +148,10 @@ class Tour:
                 known.error = attempt.failure
             if not (reply and reply.name):
                 attempt.worker.stop()
-        missed = name is not None and any(reply.name != name for reply in starved)
-        if missed or (self._crowded and any(attempt.out_of_memory for attempt in attempts)):
+        if self._crowded and any(attempt.out_of_memory for attempt in attempts):
             raise OutOfMemory
+        if name is not None and any(reply.name != name for reply in starved):
+            raise Missed
         for attempt in attempts:
             self._known[attempt.worker.side].thorough |= bool(attempt.failure)
 

@@ -56,7 +56,12 @@ class ScriptChild(Child):
         watch_libraries()
         stand_ins.install(self._spec.timers, self._stepper)
         own = partial(stand_ins.stand_in, form=stand_ins.OWN, meter=self._stepper)
-        place = launch(self._spec, self._view, own)
+        try:
+            place = launch(self._spec, self._view, own)
+        except (Exception, SystemExit) as error:
+            if self._stepper.arrival(None).starved:  # With more room it may not fail.
+                raise MemoryError(f"it ran out of GPU memory, then raised {error!r}") from error
+            raise
         stand_ins.refuse_unknown(self._spec.timers)
         return replace(self._stepper.arrival(None), exit=place)
 
@@ -148,7 +153,8 @@ class ScriptChild(Child):
 
     def _reach(self, is_benchmark: Callable[[str], bool]) -> Reach:
         reach = reach_of(self._stop.roots, is_benchmark)
-        follow_pointers(reach, self._stop.nearby)
+        with suppress(Exception):  # The callers' variables may hold anything.
+            follow_pointers(reach, self._stop.nearby)
         return reach
 
     def _is_harness(self, file: str) -> bool:

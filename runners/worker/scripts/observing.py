@@ -33,7 +33,7 @@ Results = dict[str, Any]
 RETURNED, GRADIENT, DROPPED = "the result", "the gradient of ", "the dropped output"
 _SEED = 0x5EED
 """Not the one that made the inputs, or a gradient drawn in the call would repeat an input."""
-_MOST_TRIED_AS_OUTPUTS = 8
+_MOST_TRIED_IN_VAIN = 8
 _SAMPLE = 64
 _REPEATS, _REPEAT_SECONDS = 64, 0.05
 
@@ -173,15 +173,17 @@ class Observer:
 
     def _find_outputs(self, copies: dict[str, Any]) -> None:
         """An output that already held the result did not change. It does once it is blanked."""
-        for name in [n for n in copies if n not in self.originals][-_MOST_TRIED_AS_OUTPUTS:]:
+        misses = 0
+        for name in reversed([n for n in copies if n not in self.originals]):
             array = self.arrays[name]
-            if (blank := samples.scaled(array, 0.0)) is not None:
+            if misses < _MOST_TRIED_IN_VAIN and (blank := samples.scaled(array, 0.0)) is not None:
                 self._overwrite(array, blank)
                 blanked = buffers.checksum(array)
                 with suppress(Exception):
                     self._call()
                 if buffers.checksum(array) != blanked:
                     self.originals[name] = blank
+                misses += name not in self.originals
                 self._overwrite(array, copies[name])
         self.restore()
 

@@ -39,3 +39,8 @@ def project(folder, script, files=None, settings=""):
         "warpwatch.toml": dedent(SETTINGS) + dedent(settings),
     }
     return Library(folder, {**usual, **(files or {})})
+
+
+def by_name(report):
+    """The verdicts, by the value of each case's last parameter."""
+    return {name.rpartition("=")[2][:-1]: verdict for name, verdict in report.verdicts.items()}

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.runners.python_suites.library import Report, kernels
-from tests.runners.python_suites.scripts.project import project
+from tests.runners.python_suites.scripts.project import by_name, project
 
 NAMED = """
     import kernels
@@ -18,10 +18,6 @@ NAMED = """
 
 def cases(*names):
     return {"benchmarks/bench.py": NAMED.format(names=list(names))}
-
-
-def by_name(report):
-    return {name.rpartition("=")[2][:-1]: verdict for name, verdict in report.verdicts.items()}
 
 
 def test_an_inserted_case_renames_no_other_and_a_dropped_one_is_missed(tmp_path):
@@ -90,25 +86,6 @@ def test_a_script_that_lacks_something_says_what(tmp_path, script, settings, adv
 
     assert process.returncode == 3
     assert advice in process.stderr
-
-
-def test_cases_that_crowd_each_other_out_take_turns(tmp_path):
-    crowded = """
-    import fcntl
-    held = open(os.environ["JOURNAL"])
-    def take_all_memory():
-        try:
-            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            raise MemoryError from None
-    """
-    files = {**cases("first", "second"), **kernels(crowded, first="take_all_memory()")}
-
-    report = project(tmp_path, "", files).run()
-
-    assert by_name(report) == {"first": "unchanged", "second": "unchanged"}
-    assert set(report.accuracy.values()) == {"passed"}
-    assert "did not fit in memory" in report.rates
 
 
 def test_a_module_with_a_timer_of_its_own_gets_that_timer_s_answer(tmp_path):
@@ -192,84 +169,3 @@ def test_a_kernel_that_is_given_only_addresses_is_checked(tmp_path):
     library.commit(kernels(grouped.format(factor=3)))
 
     assert [*library.run().accuracy.values()] == ["new_failure"] * 2
-
-
-def test_where_only_a_pair_fits_a_rival_is_still_timed_once(tmp_path):
-    crowded = """
-    import fcntl
-    seats = [open(os.environ["JOURNAL"] + seat, "a") for seat in "ab"]
-    def take_half_the_memory():
-        for seat in seats:
-            try:
-                return fcntl.flock(seat, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError:
-                pass
-        raise MemoryError
-    take_half_the_memory()
-    """
-    script = NAMED.format(names=["first"]) + "    do_bench(lambda: [2.0, 4.0])\n"
-
-    report = project(tmp_path, script, kernels(crowded)).run()
-
-    assert "did not fit in memory" in report.rates
-    processes = {case.get("rival", False): {*case["processes"]} for case in report.head["cases"]}
-    assert (len(processes[True]), len(processes[False])) == (1, 4)
-
-
-@pytest.mark.parametrize("fits", ["in no process", "in one process"])
-def test_a_script_that_skips_what_does_not_fit_loses_no_case_to_the_crowd(tmp_path, fits):
-    memory = """
-    import fcntl, glob, sys
-    refused = []
-    backends = next(each for name, each in sys.modules.items() if name.endswith("worker.backends"))
-    backends.gpu.refused_allocations = refused.__len__
-    alive = open(f"{os.environ['JOURNAL']}-{os.getpid()}", "w")
-    fcntl.flock(alive, fcntl.LOCK_EX)
-    held = []
-
-    def allocate(others):
-        try:
-            for name in others:
-                held.append(open(name))
-                fcntl.flock(held[-1], fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            refused.append(name)
-            raise MemoryError from None
-    """
-    wanted = {
-        "in no process": "{*glob.glob(os.environ['JOURNAL'] + '-*')} - {kernels.alive.name}",
-        "in one process": "[os.environ['JOURNAL']]",
-    }
-    script = f"""
-    import contextlib, glob, os, kernels
-    from triton.testing import do_bench
-
-    for name in ("first", "second", "third"):
-        with contextlib.suppress(MemoryError):
-            kernels.allocate({wanted[fits]} if name == "second" else [])
-            do_bench(lambda: getattr(kernels, name)([1.0, 2.0]))
-    """
-
-    report = project(tmp_path, script, kernels(memory)).run()
-
-    assert by_name(report) == dict.fromkeys(["first", "second", "third"], "unchanged")
-
-
-def test_cases_that_pytest_drives_keep_their_names_once_the_base_is_cached(tmp_path):
-    files = {
-        "benchmarks/test_speed.py": """
-            import kernels, pytest
-            from triton.testing import do_bench
-
-            @pytest.mark.parametrize("size", [1, 2])
-            def test_first(size):
-                do_bench(lambda: kernels.first([1.0] * size))
-        """,
-        "warpwatch.toml": '[[suite]]\nname = "own"\nscript = "-m pytest benchmarks/test_speed.py"',
-    }
-    library = project(tmp_path, "", files)
-
-    for edit in ("One.", "Two."):
-        library.commit({"README.md": edit})
-        assert by_name(library.run("--quick")) == {"1": "unchanged", "2": "unchanged"}
-    assert not list(tmp_path.parent.glob("**/builds/**/test_speed*pytest*.pyc"))

@@ -48,6 +48,16 @@ def test_an_output_that_the_benchmark_drops_is_checked(tmp_path):
     assert status(base, observed("scale", 3), tmp_path) == "failed"
 
 
+def test_every_output_of_a_group_is_found_though_it_already_held_its_result():
+    group = [np.ones(4) for _ in range(12)]
+
+    def run():
+        for each in group:
+            each.fill(1)
+
+    assert len(watched(run).results) == len(group)
+
+
 def test_what_the_library_returns_to_itself_is_no_result():
     assert [*observed("scale_in_place").results] == ["`x`"]
 
