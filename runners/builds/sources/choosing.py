@@ -166,7 +166,7 @@ def _texts(project: Project, snapshot: Snapshot, cache: Cache, name: str) -> dic
     given, top = project.path_of(name), project.path_of(".")
     return {
         posixpath.relpath(path, top): content(file, cache.scratch).decode(errors="replace")
-        for path, file in snapshot.under(given).items()
+        for path, file in (snapshot.files if given == "." else snapshot.under(given)).items()
         if path == given or is_test_file(path)
     }
 

@@ -3,7 +3,8 @@
 import os
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from warpwatch.settings.python_suite import ScriptSuiteSettings
@@ -12,7 +13,9 @@ Read = Callable[[str], dict[str, str]]
 """The text of a file, or of a folder's test files, by their paths from the project's folder."""
 
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
-_FOLDER_OF_BENCHMARKS = re.compile(r"(?i)(^|/)(bench|perf)\w*(/|$)")
+_FOLDER_OF_BENCHMARKS = re.compile(
+    r"(?i)(^|/)(bench(mark)?(s|es|ing)?|perf(s|ormance|tests?)?)([_-][\w-]+)?(/|$)"
+)
 _HELPER = re.compile(r"(?i)util|common|config|runner|helper|bench|harness")
 _IMPORT = re.compile(r"^\s*(?:from \S+ )?import (?:\([^)]*|.*)", re.MULTILINE)
 _DEFINES_KERNELS = re.compile(
@@ -27,18 +30,30 @@ def benchmark_files(suite: ScriptSuiteSettings, read: Read) -> dict[str, str]:
     if first == "-m":
         stem = rest[0].replace(".", "/")
         waiting = [f"{top}{stem}{end}" for top in ("", "src/") for end in (".py", "/__main__.py")]
-        words = (word.partition("::")[0] for word in rest if ".py" in word or rest[0] == "pytest")
-        paths = map(posixpath.normpath, words)
-        waiting += [path for path in paths if not path.startswith(("-", "/", ".."))]
+        waiting += _named_in(rest)
     found: dict[str, str] = {}
     for name in waiting:
         for path, text in ({} if name in found else read(name)).items():
+            if name.endswith("/") and not is_test_file(path):
+                continue  # The word was no folder, but an option's file.
             found[path] = text
             if _FOLDER_OF_BENCHMARKS.search(folder := posixpath.dirname(path)):
                 imported = re.findall(r"\w+", " ".join(_IMPORT.findall(text)))
                 helpers = [*filter(_HELPER.search, imported), *["conftest"] * is_test_file(path)]
                 waiting += [f"{folder}/{helper}.py" for helper in helpers]
     return found
+
+
+def _named_in(arguments: Sequence[str]) -> Iterator[str]:
+    """The benchmarks among a module's arguments. What may be a folder of tests ends in a slash."""
+    for before, word in pairwise(arguments):
+        path = posixpath.normpath(word.partition("::")[0])
+        if path.startswith(("-", "/", "..")):
+            continue
+        if not path.endswith(".py"):
+            yield from [f"{path}/"] if arguments[0] == "pytest" else []
+        elif is_test_file(path) or _FOLDER_OF_BENCHMARKS.search(path) or before[:1] != "-":
+            yield path
 
 
 def is_test_file(path: str) -> bool:
