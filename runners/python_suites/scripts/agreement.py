@@ -57,7 +57,7 @@ class Agreement:
         usual = Checked("unknown", reason=why_unknown) if why_unknown else Checked("passed")
         self._checks |= {worker: found.get(worker, usual) for worker in seen}
         self._checks = {worker: self._in_hindsight(each) for worker, each in self._checks.items()}
-        if not any(check.status == "failed" for check in self._checks.values()):
+        if not any(check.reason.startswith(_DIFFERS) for check in self._checks.values()):
             self.dispute = None
 
     def check_again(self, workers: Sequence[Worker]) -> None:
@@ -125,7 +125,7 @@ class Agreement:
                 by_sum[seen.results] = self._compare_values(worker)
             found[worker] = by_sum[seen.results]
             spoiled = set(seen.changed) & set(self._base.held) - set(self._base.changed)
-            if spoiled and found[worker].status != "failed":
+            if spoiled:
                 reason = f"changes its input {min(spoiled)}, which the base leaves alone"
                 found[worker] = Checked("failed", reason=reason)
         return found

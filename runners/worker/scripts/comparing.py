@@ -117,7 +117,9 @@ def _check(name: str, results: Results, expected: Results, tolerance: float, raw
 
 
 def _badness(check: Checked) -> tuple[bool, bool, float]:
-    return check.status == "failed", bool(check.warning), check.error or 0.0
+    failed = check.status == "failed"
+    unusable = math.inf if failed else 0.0  # No tolerance forgives a failure without an error.
+    return failed, bool(check.warning), check.error or unusable
 
 
 def _dispute(head: Any, base: Any) -> Dispute | None:

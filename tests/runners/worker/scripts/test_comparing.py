@@ -64,3 +64,16 @@ def test_a_library_that_replaces_arithmetic_on_the_gpu_does_not_judge_itself(tmp
     with torch.library._scoped_library("aten", "IMPL") as library:
         library.impl("sub.Tensor", OnTheGpu.__sub__, "CUDA")
         assert compared(base, head, tmp_path).check.status == "failed"
+
+
+def test_of_several_wrong_results_one_that_no_tolerance_forgives_is_reported(tmp_path):
+    def observer(*results):
+        return SimpleNamespace(
+            form=[], results=dict(zip("ab", results, strict=True)), arrays={}, input_samples=dict
+        )
+
+    ones = np.ones(9)
+    comparing.save(observer(ones, ones), tmp_path / "base", halved=False)
+    reply = comparing.compare(observer(ones * 1.01, ones * np.nan), tmp_path / "base", 1e-4, False)
+
+    assert (reply.check.status, reply.check.error) == ("failed", None)
