@@ -269,7 +269,7 @@ class ScriptSource(WorkerSource):
                 c.suite == suite and c.reason == error.reason for c in ledger.runs[side].cases
             ):
                 # Apart, so that a test that always fails hides no other.
-                tests = failed_tests(Document(suite, f"{error.log}\n"))
+                tests = failed_tests(Document(suite, self._known[side].printed))
                 for name, reason in (tests or {suite: error.reason}).items():
                     ledger.add_failure(side, self._key(name), reason, error.log)
 

@@ -19,8 +19,11 @@ from .view import View
 
 _STAND_IN = "_warpwatch_stand_in"
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
-_PYTEST_OPTIONS = "--capture=no --assert=plain"
-"""Or it would keep a crash's last words from the log, and cache code under one view's paths."""
+_PYTEST_OPTIONS = (
+    "--capture=no"  # A crash's last words must reach the log.
+    " --assert=plain"  # Or it caches code under one view's paths.
+    " --continue-on-collection-errors"  # A new benchmark may import what the base lacks.
+)
 
 
 def launch(spec: ScriptSpec, view: View, stand_in: Callable[[Any], Any]) -> str:

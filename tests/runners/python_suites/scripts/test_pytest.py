@@ -34,7 +34,7 @@ def driven(folder, path="benchmarks/test_speed.py", tests=TESTS):
     return project(folder, "", files)
 
 
-@pytest.mark.parametrize("path", ["benchmarks/test_speed.py", "benchmarks"])
+@pytest.mark.parametrize("path", ["benchmarks/test_speed.py", "."])
 def test_both_sides_run_the_head_s_benchmark_also_once_the_base_is_cached(tmp_path, path):
     library = driven(tmp_path, path)
 
@@ -45,10 +45,21 @@ def test_both_sides_run_the_head_s_benchmark_also_once_the_base_is_cached(tmp_pa
 
 
 def test_a_test_that_always_fails_hides_no_other(tmp_path):
-    library = driven(tmp_path, tests=f"{TESTS}\n    def test_broken(): assert False")
+    broken = '@pytest.mark.parametrize("n", range(30))\n    def test_broken(n): assert False'
+    library = driven(tmp_path, tests=f"{TESTS}\n    {broken}")
     library.commit(kernels(second="assert len(x) == 1"))
 
     report = library.run()
 
     assert report.verdicts["benchmarks/test_speed.py::test_speed[2]"] == "failed"
     assert report.status == 1
+
+
+def test_a_new_benchmark_that_the_base_cannot_import_costs_no_other(tmp_path):
+    library = driven(tmp_path, "benchmarks")
+    new = {"benchmarks/test_new.py": "from kernels import added"}
+    library.commit({**new, **kernels(first="spend(5)", added="pass")})
+
+    verdicts = by_name(library.run())
+
+    assert verdicts["1"] == verdicts["2"] == "slower"
