@@ -16,11 +16,7 @@ from warpwatch.runners.python_suites.attempts import Attempt, Caller
 from warpwatch.runners.python_suites.checking.sanitizer import Sanitizer
 from warpwatch.runners.python_suites.crew import Crew
 from warpwatch.runners.python_suites.lineups import ALONE
-from warpwatch.runners.python_suites.originals import (
-    Listing,
-    former_key,
-    hold_to,
-)
+from warpwatch.runners.python_suites.originals import Listing, former_key, hold_to
 from warpwatch.runners.python_suites.profiler import Profiler
 from warpwatch.runners.python_suites.trial import Subject
 from warpwatch.runners.worker.messages import Load, Loaded, NameKernels

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from more_itertools import unique_everseen
+
 from warpwatch.settings.python_suite import ScriptSuiteSettings
 
 Read = Callable[[str], dict[str, str]]
@@ -32,16 +34,20 @@ def benchmark_files(suite: ScriptSuiteSettings, read: Read) -> dict[str, str]:
         waiting = [f"{top}{stem}{end}" for top in ("", "src/") for end in (".py", "/__main__.py")]
         waiting += _named_in(rest)
     found: dict[str, str] = {}
-    for name in waiting:
-        for path, text in ({} if name in found else read(name)).items():
+    for name in unique_everseen(waiting):
+        for path, text in read(name).items():
             if name.endswith("/") and not is_test_file(path):
                 continue  # The word was no folder, but an option's file.
             found[path] = text
             if _FOLDER_OF_BENCHMARKS.search(folder := posixpath.dirname(path)):
-                imported = re.findall(r"\w+", " ".join(_IMPORT.findall(text)))
-                helpers = [*filter(_HELPER.search, imported), *["conftest"] * is_test_file(path)]
-                waiting += [f"{folder}/{helper}.py" for helper in helpers]
+                waiting += [f"{folder}/{helper}.py" for helper in _helpers_of(path, text)]
     return found
+
+
+def _helpers_of(path: str, text: str) -> Iterator[str]:
+    yield from filter(_HELPER.search, re.findall(r"\w+", " ".join(_IMPORT.findall(text))))
+    if is_test_file(path):
+        yield "conftest"
 
 
 def _named_in(arguments: Sequence[str]) -> Iterator[str]:
@@ -50,10 +56,11 @@ def _named_in(arguments: Sequence[str]) -> Iterator[str]:
         path = posixpath.normpath(word.partition("::")[0])
         if path.startswith(("-", "/", "..")):
             continue
-        if not path.endswith(".py"):
-            yield from [f"{path}/"] if arguments[0] == "pytest" else []
-        elif is_test_file(path) or _FOLDER_OF_BENCHMARKS.search(path) or before[:1] != "-":
-            yield path
+        if path.endswith(".py"):
+            if is_test_file(path) or _FOLDER_OF_BENCHMARKS.search(path) or before[:1] != "-":
+                yield path
+        elif arguments[0] == "pytest":
+            yield f"{path}/"
 
 
 def is_test_file(path: str) -> bool:

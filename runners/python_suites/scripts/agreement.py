@@ -30,7 +30,7 @@ class Agreement:
         self._halved_file = file.with_name(f"{file.name}-halved")
         self._tolerance, self._behaved = 0.0, False
         self._variation = 0.0
-        """Between the base's processes. It is measured only once a head has differed."""
+        """Between the base's processes. It is measured only where results were saved."""
         self._checks: dict[Worker, Checked] = {}
         self.dispute: s.Dispute | None = None
         """Set while a rival could tell which side is right."""

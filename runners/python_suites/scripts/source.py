@@ -11,7 +11,8 @@ from statistics import median
 from warpwatch.baselines.results import Row
 from warpwatch.records import CaseKey, SideName
 from warpwatch.runners.measuring.bench import Bench
-from warpwatch.runners.measuring.wave import OUT_OF_TIME, Wave
+from warpwatch.runners.measuring.wave import Wave
+from warpwatch.runners.processes import log_tail
 from warpwatch.runners.python_suites.attempts import Attempt, Caller
 from warpwatch.runners.python_suites.blocks import Blocks
 from warpwatch.runners.python_suites.checking.references import References
@@ -33,6 +34,8 @@ from warpwatch.settings.python_suite import ScriptSuiteSettings
 
 _COMPILING_SECONDS, _SLOW_STARTS, _CORES_TO_REHEARSE = 1.5, 3, 8
 """After so many first calls this slow, the other cases will have much to compile too."""
+_SUMMARY_LINES, _SUMMARY_CHARACTERS = 5_000, 1 << 20
+"""What pytest may need to list its failures."""
 
 
 class ScriptSource(WorkerSource):
@@ -169,7 +172,7 @@ class ScriptSource(WorkerSource):
         if self._bench.bookmark.has_finished(subject.key, wave) or _timed_as_rival(earlier):
             return True
         try:
-            attempts = self._trial(subject, tour.gather(name, wave.number > 0), level, wave)
+            attempts = self._trial(subject, tour.gather(name, wave.number > 0), wave)
         except TimerChanged:
             earlier.clear()
             return self._visit(name, tour, level, wave)
@@ -191,9 +194,7 @@ class ScriptSource(WorkerSource):
         self._agreements[subject].forget()
         return False
 
-    def _trial(
-        self, subject: Subject, attempts: list[Attempt], level: int, wave: Wave
-    ) -> list[Attempt]:
+    def _trial(self, subject: Subject, attempts: list[Attempt], wave: Wave) -> list[Attempt]:
         caller, agreement = self._caller(wave, attempts), self._agreements[subject]
         observe = caller.in_turn if self._suite.autotunes else caller.together
         started = time.monotonic()
@@ -208,9 +209,8 @@ class ScriptSource(WorkerSource):
             attempts, checking = [attempts[-1]], False
             attempts[0].rival = True
         elif checking:
-            agreement.check(
-                {a.worker: each for a, each in seen.items()}, base_leaves=level == ALONE
-            )
+            by_worker = {attempt.worker: each for attempt, each in seen.items()}
+            agreement.check(by_worker, base_leaves=subject.crowding == ALONE)
         for attempt in attempts:
             attempt.abandoned |= attempt.going and not attempt.worker.alive
         Trial(subject, attempts, wave, self._bench, lambda: self.crew.size).run()
@@ -249,8 +249,7 @@ class ScriptSource(WorkerSource):
         if not (subject := self._met[name]):
             return
         if name not in self._tried:
-            for side in subject.sides:
-                self._bench.ledger.add_unmeasured(side, subject.key, OUT_OF_TIME)
+            self._cut_short(subject, [])
             return
         attempts, agreement = self._tried.pop(name), self._agreements[subject]
         if agreement.dispute:  # Its check awaits the rivals, so a resumed job must repeat it.
@@ -265,13 +264,14 @@ class ScriptSource(WorkerSource):
         """An error that cost no case is still a failure: the script may have had more."""
         suite, ledger = self._suite.name, self._bench.ledger
         for side, error in tour.errors.items():
-            if not any(
-                c.suite == suite and c.reason == error.reason for c in ledger.runs[side].cases
-            ):
-                # Apart, so that a test that always fails hides no other.
-                tests = failed_tests(Document(suite, self._known[side].printed))
-                for name, reason in (tests or {suite: error.reason}).items():
-                    ledger.add_failure(side, self._key(name), reason, error.log)
+            cases = ledger.runs[side].cases
+            if any(case.suite == suite and case.reason == error.reason for case in cases):
+                continue
+            printed = log_tail(self._known[side].error_log, _SUMMARY_LINES, _SUMMARY_CHARACTERS)
+            # Apart, so that a test that always fails hides no other.
+            tests = failed_tests(Document(suite, f"{printed}\n"))
+            for name, reason in (tests or {suite: error.reason}).items():
+                ledger.add_failure(side, self._key(name), reason, error.log)
 
     def _load(self, suite: WorkerSuite, side: SideName) -> Load:
         lenient = side == "base" and suite.name in self._bench.sides.edited_suites

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from warpwatch.records import SideName
-from warpwatch.runners.processes import log_tail
 from warpwatch.runners.python_suites.attempts import Attempt, Caller
 from warpwatch.runners.python_suites.channel import Failure, Worker, stop_workers
 from warpwatch.runners.python_suites.lineups import Lineup
@@ -12,8 +12,6 @@ from warpwatch.runners.worker.scripts.messages import Seek
 
 _MOST_MISSES = 2
 """A side whose script ends in an error before this many cases in a row is given up."""
-_SUMMARY = 5_000, 1 << 20
-"""The lines and characters that pytest may need to list its failures."""
 _UNSTEADY_NAMES = Failure("the script names its cases differently in each process", "")
 
 
@@ -29,8 +27,8 @@ class Knowledge:
     avoided: list[str] = field(default_factory=list)
     error: Failure | None = None
     """What last ended the script early."""
-    printed: str = ""
-    """The end of that process's log."""
+    error_log: Path = field(default_factory=Path)
+    """Of that process."""
     starved: bool = False
     """Even with the device to itself, it ran out of memory and went on."""
     thorough: bool = False
@@ -150,8 +148,7 @@ class Tour:
                 if not self.starved:
                     known.names, known.exit = (known.names or {}) | place.met, reply.exit
             if attempt.failure:
-                known.error = attempt.failure
-                known.printed = log_tail(attempt.worker.log, *_SUMMARY) + "\n"
+                known.error, known.error_log = attempt.failure, attempt.worker.log
             if not (reply and reply.name):
                 attempt.worker.stop()
         if self._crowded and any(attempt.out_of_memory for attempt in attempts):

@@ -45,7 +45,8 @@ def reach_of(roots: Mapping[str, Any], is_harness: Callable[[str], bool]) -> Rea
     reach, seen, waiting = Reach(), dict[int, Any](), deque(roots.items())
     while waiting and len(seen) < _MOST_OBJECTS:
         name, value = waiting.popleft()
-        reach.addresses |= _addresses_in([value])
+        if _may_be_address(value):
+            reach.addresses.add(value)
         if isinstance(value, (str, bytes, int, float, type(None))) or id(value) in seen:
             continue
         seen[id(value)] = value
@@ -76,7 +77,11 @@ def _addresses_in(table: Any) -> set[int]:
     if is_plain(table) and dtype_name(table).endswith("int64") and count(table) <= _MOST_ITEMS:
         table = flat(table).tolist()
     numbers = table if isinstance(table, list) and len(table) <= _MOST_ITEMS else ()
-    return {each for each in numbers if isinstance(each, int) and each >= _LOWEST_ADDRESS}
+    return set(filter(_may_be_address, numbers))
+
+
+def _may_be_address(value: Any) -> bool:
+    return isinstance(value, int) and value >= _LOWEST_ADDRESS
 
 
 def _holds_numbers(value: Any) -> bool:

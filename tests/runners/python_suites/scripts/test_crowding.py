@@ -6,7 +6,7 @@ from tests.runners.python_suites.library import kernels
 from tests.runners.python_suites.scripts.project import by_name, project
 
 MEMORY = """
-    import fcntl, glob, sys
+    import fcntl, sys
     refused, held = [], []
     backends = next(each for name, each in sys.modules.items() if name.endswith("worker.backends"))
     backends.gpu.refused_allocations = refused.__len__
